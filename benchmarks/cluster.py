@@ -23,7 +23,6 @@ from tests.support.postgres_server import PostgresServer
 from tests.support.waiting import wait_until
 
 SLOTS = 8
-_JSON = {"Content-Type": "application/json"}
 _POLL_SECONDS = 0.1
 """Seldom enough to leave the cores to the servers."""
 
@@ -69,7 +68,7 @@ class Cluster:
         self.command("apply", folder)
 
     def post(self, path: str, body: Document) -> Any:
-        if (reply := self.servers[0].post(path, body, headers=_JSON)).status != HTTPStatus.OK:
+        if (reply := self.servers[0].post(path, body)).status != HTTPStatus.OK:
             raise BenchmarkFailed(f"{path} gave {reply.status}: {reply.text}")
         return reply.json
 

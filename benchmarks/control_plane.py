@@ -6,7 +6,6 @@ so that the planner's statistics are the ones that each table of results names. 
 
 import argparse
 import os
-import signal
 import sys
 import tempfile
 import time
@@ -17,11 +16,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.copy_table import say
-from benchmarks.measure import BenchmarkFailed
+from benchmarks.measure import BenchmarkFailed, ending_without_traceback
 from benchmarks.stage import RUNNING, Stage
 from tests.support.databases import Database, create_database
 from tests.support.postgres_server import PostgresServer
-from tests.support.servers import ServerMissing
 
 GOAL_RATIO = 2
 SMALL_JOBS = 100
@@ -135,21 +133,15 @@ def _analyse(stores: list[Database]) -> None:
 
 def main() -> None:
     options = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(line_buffering=True)
     print(
         f"Small: {SMALL_ENDED} ended and {SMALL_QUEUED} queued. Large: {options.ended:,} and {options.queued:,}. "
         f"{RUNNING} running in both. Medians of {options.repeats}, pages of {PAGE_ROWS}, {os.cpu_count()} cores."
     )
-    try:
-        with PostgresServer(durable=True, tls=False) as postgres:
-            bench = Bench(options, create_shop(postgres))
-            kinds = {"sqlite": bench.on_sqlite, "postgres": bench.on_postgres}
-            are_met = [is_met for kind in ([options.only] if options.only else kinds) for is_met in kinds[kind]()]
-    except (BenchmarkFailed, ServerMissing) as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    with ending_without_traceback(), PostgresServer(durable=True, tls=False) as postgres:
+        bench = Bench(options, create_shop(postgres))
+        kinds = {"sqlite": bench.on_sqlite, "postgres": bench.on_postgres}
+        are_met = [is_met for kind in ([options.only] if options.only else kinds) for is_met in kinds[kind]()]
     sys.exit(0 if all(are_met) else 1)
 
 

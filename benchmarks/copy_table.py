@@ -17,12 +17,11 @@ from pathlib import Path
 import qanat
 from benchmarks import orders
 from benchmarks.contestants import contestants, psql
-from benchmarks.measure import BenchmarkFailed, Usage, measure
+from benchmarks.measure import BenchmarkFailed, Usage, ending_without_traceback, measure
 from benchmarks.report import Report
 from tests.support.databases import ServerDatabase, create_database
 from tests.support.mysql_server import MySqlServer
 from tests.support.postgres_server import PostgresServer
-from tests.support.servers import ServerMissing
 
 SOURCE_KINDS = ("mysql", "postgres")
 
@@ -40,18 +39,12 @@ class Route:
 
 def main() -> None:
     options = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with ExitStack() as cleanup:
-            routes = set_up(options, cleanup)
-            if options.repeats:
-                print_reports([race(route, options.repeats) for route in routes], options)
-            if options.keep:
-                keep(routes)
-    except (BenchmarkFailed, ServerMissing) as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    with ending_without_traceback(), ExitStack() as cleanup:
+        routes = set_up(options, cleanup)
+        if options.repeats:
+            print_reports([race(route, options.repeats) for route in routes], options)
+        if options.keep:
+            keep(routes)
 
 
 def parse_arguments() -> argparse.Namespace:

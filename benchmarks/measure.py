@@ -4,14 +4,17 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
 
+from tests.support.servers import ServerMissing
 from tests.support.watchdog import Watchdog
 
 SAMPLE_SECONDS = 0.2
@@ -21,6 +24,18 @@ MEGABYTE = 1_000_000
 
 class BenchmarkFailed(Exception):
     """A contestant failed, or its result is wrong."""
+
+
+@contextmanager
+def ending_without_traceback() -> Iterator[None]:
+    """For a benchmark's `main`. SIGTERM unwinds as Ctrl-C does, so that its servers are stopped."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except (BenchmarkFailed, ServerMissing) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 @dataclass(frozen=True)

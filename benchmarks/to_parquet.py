@@ -8,7 +8,6 @@ import argparse
 import compileall
 import os
 import shutil
-import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -19,11 +18,10 @@ from statistics import median
 import qanat
 from benchmarks import orders, parquet_routes
 from benchmarks.copy_table import say
-from benchmarks.measure import BenchmarkFailed, Usage, measure
+from benchmarks.measure import BenchmarkFailed, Usage, ending_without_traceback, measure
 from benchmarks.parquet_routes import DUCKDB, DUCKDB_FILTERED, FILTERED, QANAT, Contestant
 from tests.support.databases import create_database
 from tests.support.postgres_server import PostgresServer
-from tests.support.servers import ServerMissing
 
 GOAL_RATIO = 1.25
 GOAL_FILTER_RATIO = 1.15
@@ -35,14 +33,8 @@ Runs = dict[str, list[Usage]]
 
 def main() -> None:
     options = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with ExitStack() as cleanup:
-            results = {route: race(route, rivals, options.repeats) for route, rivals in set_up(options, cleanup)}
-    except (BenchmarkFailed, ServerMissing) as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    with ending_without_traceback(), ExitStack() as cleanup:
+        results = {route: race(route, rivals, options.repeats) for route, rivals in set_up(options, cleanup)}
     print(f"\n{options.rows:,} rows, {options.repeats} runs each, {os.cpu_count()} cores")
     sys.exit(0 if all([report(route, runs) for route, runs in results.items()]) else 1)  # noqa: C419
 

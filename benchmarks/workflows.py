@@ -6,7 +6,6 @@ missed.
 
 import argparse
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -19,10 +18,9 @@ from benchmarks.burst import run_burst
 from benchmarks.cluster import SLOTS, Cluster
 from benchmarks.copy_table import say
 from benchmarks.graphs import SHAPES, Graph
-from benchmarks.measure import BenchmarkFailed
+from benchmarks.measure import ending_without_traceback
 from benchmarks.report import verdict
 from tests.support.postgres_server import PostgresServer
-from tests.support.servers import ServerMissing
 
 GOAL_ADDED_MS = 50
 GOAL_RATIO = 1.5
@@ -131,20 +129,12 @@ def plain_loop(graph: Graph) -> float:
 
 def main() -> None:
     options = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(line_buffering=True)
     print(f"{SLOTS} slots a server, medians of {options.repeats} for the chain, {os.cpu_count()} cores.")
-    try:
-        with PostgresServer(durable=True, tls=False) as postgres:
-            kinds = [options.only] if options.only else STORES
-            benches = [Bench(options, postgres if kind == "postgres" else None, STORES[kind]) for kind in kinds]
-            are_met = [
-                is_met for part in options.part or PARTS for bench in benches for is_met in getattr(bench, part)()
-            ]
-    except (BenchmarkFailed, ServerMissing) as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    with ending_without_traceback(), PostgresServer(durable=True, tls=False) as postgres:
+        kinds = [options.only] if options.only else STORES
+        benches = [Bench(options, postgres if kind == "postgres" else None, STORES[kind]) for kind in kinds]
+        are_met = [is_met for part in options.part or PARTS for bench in benches for is_met in getattr(bench, part)()]
     sys.exit(0 if all(are_met) else 1)
 
 

@@ -91,3 +91,7 @@ class Policy:
         require_format(stored, 1, "queue policy")
         plain = {name: value for name, value in stored.items() if name not in ("format", "strategy")}
         return cls(Strategy(stored["strategy"]), **plain)
+
+
+UNCAPPED = Policy(connection_cap=None)
+"""For a command that does the work itself. The caps are the servers'."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
 from qanat.model.json import Json, require_format
-from qanat.model.records import Changes, Papers, Run
+from qanat.model.records import Changes, Papers, Run, RunState
 from qanat.model.values import Values, values_from_json, values_to_json
 
 AT_ONCE = 0.0
@@ -127,6 +127,11 @@ class Course:
 
 def chain_gate(course: Course) -> str:
     return f"{BACKFILL}{course.backfill} {course.start.chain}"
+
+
+def operation_to_go_on(state: RunState) -> str:
+    """With a run that ended without finishing."""
+    return "recover" if state is RunState.FAILED else "resume"
 
 
 class StepState(StrEnum):

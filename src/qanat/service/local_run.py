@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
@@ -21,19 +22,19 @@ from qanat.executors.run_log import Entry, RunLog
 from qanat.executors.supervisor import Supervisor
 from qanat.model.errors import Fenced, IdInUse, JobError, QanatError
 from qanat.model.home import Home
-from qanat.model.needs import Policy
+from qanat.model.needs import UNCAPPED
 from qanat.model.records import SERVERS, Mandate, Run, RunView, StopKind, Worker
 from qanat.plan.model import Plan
 from qanat.plan.needs import needs_of
 from qanat.service import owners, starting
 from qanat.service.alerts.postman import Postman
+from qanat.service.own_worker import keep_in_touch
 from qanat.service.starting import Submission
 from qanat.service.status import Status, find_run, prepared_pipelines, rows_read, status_of
 from qanat.store.database import StoreUnavailable
 from qanat.store.opening import Store
 
 _PASS_SECONDS = 0.5
-_UNLIMITED = Policy(connection_cap=None)
 
 
 class Observer(Protocol):
@@ -96,14 +97,12 @@ class LocalRun:
             log.write(logging.WARNING, "job", warning, is_echoed=False)
         supervisor = Supervisor(worker.id, store.attempts, self._nursery, lambda *_: log, self._wake)
         around = Surroundings(worker.id, log.write_decision)
-        coordinator = Coordinator(store, Mandate(worker.id), _UNLIMITED, supervisor, around)
+        coordinator = Coordinator(store, Mandate(worker.id), UNCAPPED, supervisor, around)
 
-        def keep_in_touch() -> None:
-            store.workers.renew(replace(worker, heard_at=time.time()))
-            supervisor.follow_orders(store.attempts)
-            supervisor.report()
-
-        with closing(supervisor), Loop("lease", keep_in_touch, _PASS_SECONDS, recovers=True):
+        with (
+            closing(supervisor),
+            Loop("lease", partial(keep_in_touch, store, worker, supervisor), _PASS_SECONDS, recovers=True),
+        ):
             status = self._coordinate(store, coordinator, worker, run, log)
             if status.run.stop_kind is StopKind.FORCE:
                 supervisor.wait_until_idle(SETTLE_SECONDS)

@@ -136,9 +136,12 @@ class Node:
 
     def _loops_of_term(self, term: int) -> list[Loop]:
         policy, mandate = self.settings.policy, Mandate(SERVERS, term)
-        around = Surroundings(self.worker.id, self._logs.write_decision, owners.has_died)
-        around = replace(
-            around, conductor=Conductor(self._control, mandate, policy), tell_of_move=self._logs.write_move
+        around = Surroundings(
+            self.worker.id,
+            self._logs.write_decision,
+            owners.has_died,
+            conductor=Conductor(self._control, mandate, policy),
+            tell_of_move=self._logs.write_move,
         )
         coordinator = Coordinator(self._control, mandate, policy, self._relay, around)
 

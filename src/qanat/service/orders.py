@@ -7,6 +7,7 @@ import time
 from qanat.model.errors import WrongState
 from qanat.model.masking import Masker
 from qanat.model.records import Run, RunState
+from qanat.model.workflows import operation_to_go_on
 from qanat.plan.env import overridden
 from qanat.plan.planner import plan_job
 from qanat.service.answers import named_run
@@ -24,8 +25,8 @@ def planned(order: Order, key: str | None) -> Submission:
 def resumption(store: Store, job_id: int, key: str | None) -> Submission:
     """Under the plan that the job last ran with."""
     run = named_run(store, job_id)
-    if run.parent_id and run.state is not RunState.FINISHED and (parent := store.runs.get(run.parent_id)):
-        operation = "recover" if parent.state is RunState.FAILED else "resume"
+    if run.state is not RunState.FINISHED and (parent := store.runs.parent_of(run)):
+        operation = operation_to_go_on(parent.state)
         cause = f"job {job_id} is a step of run {parent.job_id}, whose pools and turn it must keep to"
         raise WrongState(cause, fix=f"once that has ended: qanat workflow {operation} {parent.job_id}")
     return Submission(stored_plan(store, job_id), job_id, True, key)

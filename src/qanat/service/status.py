@@ -30,7 +30,7 @@ def find_run(store: Store, job_id: int) -> Run:
         return run
     if (other := store.runs.find_any(job_id)) and other.kind is RunKind.WORKFLOW:
         raise UnknownJob(f"{job_id} is a run of the workflow {other.name}, not a job", fix="use `qanat workflow`")
-    if other and other.parent_id and (parent := store.runs.get(other.parent_id)):
+    if other and (parent := store.runs.parent_of(other)):
         cause = f"{job_id} is the step {other.name} of run {parent.job_id}, not a job"
         raise UnknownJob(cause, fix=f"use the run's id: qanat status {parent.job_id}")
     raise UnknownJob(f"there is no job {job_id} in {store.database.place}", fix="`qanat jobs` lists the ids")

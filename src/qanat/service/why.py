@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from qanat.control.explaining import Scene, Wait, for_a_leader, waits_of
 from qanat.control.leases import SUSPECT_SECONDS
 from qanat.control.room import Room
-from qanat.model.needs import Policy
+from qanat.model.needs import UNCAPPED
 from qanat.model.records import SERVERS, Run, RunKind, RunState, RunView
+from qanat.model.workflows import operation_to_go_on
 from qanat.plan.stored import plan_from_json
 from qanat.service import owners
 from qanat.store.database import LEASE_SECONDS
@@ -31,7 +32,7 @@ def why(store: Store, run_id: str, now: float) -> Why:
     view = store.runs.view(run_id)
     run = view.run
     if not run.state.is_live:
-        return _of_ended(run, store.runs.get(run.parent_id) if run.parent_id else None)
+        return _of_ended(run, store.runs.parent_of(run))
     scene = scene_of(store, now, run.owner)
     return Why(run, (*for_a_leader(run, scene), *job_waits(store, view, scene)))
 
@@ -49,7 +50,7 @@ def scene_of(store: Store, now: float, owner: str = SERVERS) -> Scene:
     """The workers and what they hold, as the leader's next pass will see them. Ages are by this machine's clock."""
     lead, survey = store.leader.read(), store.queue.survey(owner, now, 0)
     silent = {each.id for each in survey.workers if now - each.heard_at >= SUSPECT_SECONDS or owners.has_died(each)}
-    policy = lead.policy if owner == SERVERS else Policy(connection_cap=None)
+    policy = lead.policy if owner == SERVERS else UNCAPPED
     has_leader = lead.worker is not None and lead.worker not in silent and now - lead.heard_at < LEASE_SECONDS
     room = Room(survey.workers, silent, survey.holds, policy, now)
     return Scene(room, survey.job_ids, has_leader, lead.heard_at or None, now, lead.began_at)
@@ -58,7 +59,7 @@ def scene_of(store: Store, now: float, owner: str = SERVERS) -> Scene:
 def _of_ended(run: Run, parent: Run | None) -> Why:
     resume = f"`qanat resume {run.job_id}` goes on from its checkpoints"
     if run.kind is not RunKind.JOB or run.parent_id:
-        operation = "recover" if run.state is RunState.FAILED else "resume"
+        operation = operation_to_go_on(run.state)
         which = parent.job_id if parent else run.job_id
         resume = f"`qanat workflow {operation} {which}` goes on with the steps that have not succeeded"
     if run.state is RunState.FINISHED:

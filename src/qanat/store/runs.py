@@ -117,6 +117,9 @@ class RunStore:
             row = connection.execute(_RUN, {"the_run_id": run_id}).first()
         return rows.run_of(row) if row else None
 
+    def parent_of(self, run: Run) -> Run | None:
+        return self.get(run.parent_id) if run.parent_id else None
+
     def find(self, job_id: int) -> Run | None:
         """An id names the newest run that was submitted under it. Only a job is found."""
         run = self.find_any(job_id)

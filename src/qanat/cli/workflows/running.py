@@ -14,6 +14,7 @@ from qanat.cli.text import counted, say, say_if_possible
 from qanat.cli.workflows import tables
 from qanat.cli.workflows.following import follow
 from qanat.model.records import RunState, StopKind
+from qanat.model.workflows import operation_to_go_on
 from qanat.service.shapes import epoch_seconds
 from qanat.service.workflows.shapes import (
     BackfillRequest,
@@ -28,7 +29,6 @@ Waiting = Mapping[str, str] | None
 """The tags for work that is done here, or None for a command that does not wait."""
 
 _LOOK = "qanat workflow runs"
-_NEXT = {RunState.FAILED: "recover", RunState.CANCELED: "resume", RunState.PAUSED: "resume"}
 
 
 def start(named: Named, request: StartRequest, waiting: Waiting) -> int:
@@ -102,4 +102,5 @@ def _tell_of_unfinished(runs: Sequence[WorkflowRun]) -> None:
     if run := next((run for run in runs if run["state"] is not RunState.FINISHED), None):
         if run["error"]:
             say(f"error: {run['error']}", sys.stderr)
-        say(f"Its log: qanat logs {run['id']}\nTo go on: qanat workflow {_NEXT[run['state']]} {run['id']}", sys.stderr)
+        operation = operation_to_go_on(run["state"])
+        say(f"Its log: qanat logs {run['id']}\nTo go on: qanat workflow {operation} {run['id']}", sys.stderr)

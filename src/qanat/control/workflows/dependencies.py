@@ -75,8 +75,12 @@ def _period(at: Situation, item: Dependency, workflow: Workflow, period: Period)
 def _of_run(at: Situation, item: Dependency, other: WorkflowView) -> Finding:
     run, name = other.run, item.dependent_task_name
     title, may_go_on = f"run {run.job_id} of {run.name}", run.state.is_live or run.state is RunState.PAUSED
-    stuck = Finding(Answer.FAILED, f"{title} cannot start before this run has ended; recover this one after it")
-    is_stuck = waits_behind(Situation(run, other.course, at.facts, at.now), at.run)
+
+    def unmet(answer: Answer, words: str) -> Finding:
+        if waits_behind(Situation(run, other.course, at.facts, at.now), at.run):
+            return Finding(Answer.FAILED, f"{title} cannot start before this run has ended; recover this one after it")
+        return Finding(answer, words)
+
     if name is not None and name != EVERY_STEP:
         if (number := at.facts.definition(other.course).graph.numbers.get(name)) is None:
             return Finding(Answer.FAILED, f"{title} has no step {name}")
@@ -84,9 +88,9 @@ def _of_run(at: Situation, item: Dependency, other: WorkflowView) -> Finding:
         if step.state in _DONE:
             return Finding(Answer.MET, values=step.values if item.parameter_passing else {})
         answer = Answer.WAITING if may_go_on and not step.state.has_ended else Answer.FAILED
-        return stuck if is_stuck else Finding(answer, f"the step {name} of {title} is {step.state}")
+        return unmet(answer, f"the step {name} of {title} is {step.state}")
     if run.state is not RunState.FINISHED:
-        return stuck if is_stuck else Finding(Answer.WAITING if may_go_on else Answer.FAILED, f"{title} is {run.state}")
+        return unmet(Answer.WAITING if may_go_on else Answer.FAILED, f"{title} is {run.state}")
     steps = at.facts.steps(run).values() if name or item.parameter_passing else ()
     if name and any(step.state not in (*_DONE, StepState.SKIPPED) for step in steps):
         return Finding(Answer.FAILED, f"not every step of {title} has succeeded")

@@ -35,7 +35,7 @@ def _names(store: Store, run: Run | None) -> Iterator[str]:
     """Its own, and those of the workflows above it."""
     while run:
         yield run.name
-        run = store.runs.get(run.parent_id) if run.parent_id else None
+        run = store.runs.parent_of(run)
 
 
 def _alert(store: Store, runs: Sequence[Run], seconds: float, now: float) -> Alert:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 
 from qanat.control.admission import MAX_BATCH_SLOTS
@@ -16,17 +14,17 @@ from qanat.executors.deadlines import SETTLE_SECONDS
 from qanat.executors.nursery import Nursery
 from qanat.executors.supervisor import Supervisor
 from qanat.model.home import Home
-from qanat.model.needs import Policy
+from qanat.model.needs import UNCAPPED
 from qanat.model.records import SERVERS, Mandate
 from qanat.service import owners
 from qanat.service.alerts.postman import Postman
+from qanat.service.own_worker import keep_in_touch
 from qanat.service.run_logs import RunLogs
 from qanat.store.database import StoreUnavailable
 from qanat.store.opening import Store
 
 _PASS_SECONDS = 0.25
 _LEASE_SECONDS = 0.5
-_UNLIMITED = Policy(connection_cap=None)
 
 
 @contextmanager
@@ -42,11 +40,6 @@ def running_here(
         def hurry() -> None:
             passes.wake()
 
-        def keep_in_touch() -> None:
-            own.workers.renew(replace(worker, heard_at=time.time()))
-            supervisor.follow_orders(own.attempts)
-            supervisor.report()
-
         def leave() -> None:
             with suppress(StoreUnavailable):
                 store.courses.hand_over(run_ids, worker.id, SERVERS)
@@ -54,14 +47,16 @@ def running_here(
 
         supervisor = stack.enter_context(closing(Supervisor(worker.id, own.attempts, nursery, logs.open, hurry)))
         stack.callback(supervisor.wait_until_idle, SETTLE_SECONDS)
-        conductor = Conductor(own, Mandate(worker.id), _UNLIMITED)
+        conductor = Conductor(own, Mandate(worker.id), UNCAPPED)
         around = Surroundings(worker.id, logs.write_decision, conductor=conductor, tell_of_move=logs.write_move)
-        coordinator = Coordinator(own, Mandate(worker.id), _UNLIMITED, supervisor, around)
+        coordinator = Coordinator(own, Mandate(worker.id), UNCAPPED, supervisor, around)
         passes = Loop("coordinator", coordinator.run_pass, _PASS_SECONDS, recovers=True)
 
         store.courses.hand_over(run_ids, SERVERS, worker.id)
         stack.callback(leave)
-        stack.enter_context(Loop("lease", keep_in_touch, _LEASE_SECONDS, recovers=True))
+        stack.enter_context(
+            Loop("lease", partial(keep_in_touch, own, worker, supervisor), _LEASE_SECONDS, recovers=True)
+        )
         # A killed command's run may hold the turn or the place that these wait for.
         stack.enter_context(Loop("owners", partial(owners.end_abandoned_runs, own), _LEASE_SECONDS, recovers=True))
         stack.enter_context(postman.loop(recovers=True))

@@ -13,7 +13,7 @@ from qanat.control.workflows.review import review
 from qanat.control.workflows.situation import Situation
 from qanat.model.errors import ConfigError, WrongState
 from qanat.model.records import SERVERS, Changes, Run, RunKind, RunState, StopKind
-from qanat.model.workflows import Move, StepState
+from qanat.model.workflows import Move, StepState, operation_to_go_on
 from qanat.service.workflows.launching import numbers_of
 from qanat.service.workflows.shapes import Operation, OperationRequest
 from qanat.store.opening import Store
@@ -21,11 +21,9 @@ from qanat.store.opening import Store
 _REVIEWS_OF_A_REQUEST = 50
 """The leader does the rest."""
 _REASONS = {StopKind.SAVEPOINT: "asked to pause", StopKind.CANCEL: "asked to stop", StopKind.FORCE: "stopped by force"}
-_GOES_ON_BY = {RunState.PAUSED: "resume", RunState.CANCELED: "resume", RunState.FAILED: "recover"}
 
 
-def operate(store: Store, run: Run, operation: Operation, request: OperationRequest, now: float) -> None:
-    facts = Facts(store)
+def operate(store: Store, facts: Facts, run: Run, operation: Operation, request: OperationRequest, now: float) -> None:
     if request.steps and operation not in ("rerun", "force-success"):
         raise ConfigError(f"{operation} is for a whole run", fix="name no steps")
     if operation == "pause":
@@ -100,7 +98,8 @@ def _another_round(at: Situation, operation: Operation, request: OperationReques
     if operation == "rerun":
         focus = numbers_of(at.definition, request.steps, request.scope) if request.steps else None
         return rounds.rerun(at, SERVERS, focus)
-    if (fitting := _GOES_ON_BY.get(run.state, "rerun")) != operation:
+    fitting = "rerun" if run.state is RunState.FINISHED else operation_to_go_on(run.state)
+    if operation != fitting:
         raise WrongState(f"run {run.job_id} ended as {run.state}", fix=f"use: qanat workflow {fitting} {run.job_id}")
     return rounds.resumed(at, SERVERS)
 

@@ -69,7 +69,7 @@ class StoredWorkflows(Workflows):
 
     def operate(self, run_id: int, operation: shapes.Operation, request: shapes.OperationRequest) -> WorkflowRun:
         run = reports.find_run(self._store, run_id)
-        operating.operate(self._store, run, operation, request, self._clock())
+        operating.operate(self._store, self._facts, run, operation, request, self._clock())
         return self._after_change(run.id)
 
     def resources(self, kind: ResourceKind) -> list[shapes.ResourceEntry]:
