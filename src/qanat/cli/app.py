@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from qanat.cli import cluster_app
 from qanat.cli.commands import command_group, reporting_errors
 from qanat.cli.parameters import (
     AsJson,
@@ -25,7 +26,7 @@ from qanat.cli.workflows.resources_app import GROUPS
 from qanat.model.records import MAX_JOB_ID, StopKind
 
 app = command_group("Runs SeaTunnel's jobs exactly once, and DolphinScheduler's workflows.")
-for _name, _group in {"workflow": workflow_commands, **GROUPS}.items():
+for _name, _group in {"workflow": workflow_commands, **GROUPS, "store": cluster_app.store}.items():
     app.add_typer(_group, name=_name)
 
 
@@ -85,33 +86,8 @@ def check(
     raise typer.Exit(code)
 
 
-@app.command()
-def server(
-    host: Annotated[
-        str | None, typer.Option(metavar="H", help="The address to listen on.  [default: 127.0.0.1]")
-    ] = None,
-    port: Annotated[
-        int | None, typer.Option(metavar="P", min=0, max=65_535, help="0 picks a free one.  [default: 8080]")
-    ] = None,
-    slots: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=100_000, help="How many tasks run here at once.")
-    ] = None,
-    tags: Annotated[list[str] | None, typer.Option("--tag", metavar="K=V", help="A tag for jobs' tag_filter.")] = None,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A seatunnel.yaml. A hazelcast.yaml beside it is read too.")
-    ] = None,
-    insecure: Annotated[
-        bool, typer.Option("--insecure", help="Allow an address beyond loopback without a password.")
-    ] = False,
-) -> None:
-    """Answer SeaTunnel's REST API, and run the jobs of the queue. SIGTERM drains."""
-    tag_values = pairs_of(tags, "--tag")
-    from qanat.executors.nursery import Nursery
-
-    with closing(Nursery()) as nursery, reporting_errors():
-        from qanat.cli.server import Flags, run_server
-
-        run_server(Flags(host, port, slots, tag_values, config, insecure), nursery)
+for _command in cluster_app.COMMANDS:
+    app.command()(_command)
 
 
 @app.command()

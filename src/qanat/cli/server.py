@@ -1,23 +1,28 @@
-"""`qanat server`."""
+"""`qanat server` and `qanat worker`."""
 
 from __future__ import annotations
 
 import gc
 import logging
+import re
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from types import FrameType
 
 from qanat.cli.text import printable
+from qanat.connectors.extras import needing
 from qanat.executors.nursery import Nursery
 from qanat.model.credentials import Credentials
+from qanat.model.errors import ConfigError
 from qanat.model.home import Home
+from qanat.model.nodes import Role
 from qanat.server.config.files import Files, read_server_files
 from qanat.server.config.hazelcast import MEMBER_PORT
 from qanat.server.serving import serve
@@ -25,6 +30,7 @@ from qanat.server.settings import ServerSettings
 
 log = logging.getLogger(__name__)
 
+_SCHEDULER = re.compile(r"(?:(?P<scheme>tcp|tls)://)?(?:\[[0-9a-fA-F:.]+\]|[\w.-]+):[0-9]{1,5}")
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 2000
 """Each closed connection leaves a cycle, so a server must collect far more often than a short command does."""
 
@@ -39,46 +45,88 @@ class Flags:
     tags: dict[str, str] = field(default_factory=dict)
     config: Path | None = None
     is_insecure: bool = False
+    role: Role = Role.BOTH
+    name: str | None = None
+    scheduler: str | None = None
 
 
-def run_server(flags: Flags, nursery: Nursery) -> None:
-    files = Files.beside(flags.config) if flags.config else Files()
-    serve_until_signalled(settings_from(files, flags), nursery)
+def run_node(flags: Flags, nursery: Nursery | None) -> None:
+    settings = settings_from(Files.beside(flags.config, flags.role) if flags.config else Files(), flags)
+    if flags.role is Role.WORKER:
+        settings = replace(settings, port=flags.port, member_port=None)
+    serve_until_signalled(settings, nursery)
 
 
 def settings_from(files: Files, flags: Flags) -> ServerSettings:
     """Starts the server's log, with what the files say in vain."""
     _log_to_stderr()
-    found = read_server_files(files, has_shared_store=Home.from_environment().store_url is not None)
+    has_shared_store = Home.from_environment().store_url is not None
+    if flags.role is not Role.BOTH:
+        _require_what_a_cluster_needs(flags.role, has_shared_store)
+    found = read_server_files(files, has_shared_store=has_shared_store)
     settings = with_flags(found.settings, flags)
     for level, note in found.notes:
         log.log(level, "%s", note)
-    if found.sign_of_remote_callers and not flags.host:
+    if found.sign_of_remote_callers and not flags.host and flags.role.may_lead:
         log.warning(
             "%s, but this server answers only on this machine; to let others call it, set qanat.host: 0.0.0.0 "
             "in seatunnel.yaml",
             found.sign_of_remote_callers,
         )
+    if flags.role is Role.MASTER and flags.slots:
+        log.warning("--slots has no effect: with --cluster this server runs no tasks")
+    if settings.node.scheduler:
+        _require_safe_scheduler(settings.node.scheduler, settings.is_insecure)
     return settings
 
 
 def with_flags(settings: ServerSettings, flags: Flags) -> ServerSettings:
-    node = replace(settings.node, slots=flags.slots or settings.node.slots, tags=settings.node.tags | flags.tags)
+    node = replace(
+        settings.node,
+        slots=flags.slots or settings.node.slots,
+        tags=settings.node.tags | flags.tags,
+        role=flags.role,
+        name=flags.name or "",
+        host=flags.host or settings.node.host,
+        scheduler=(flags.scheduler or settings.node.scheduler) if flags.role is Role.MASTER else None,
+    )
     if flags.port is not None:
         settings = replace(settings, port=flags.port, port_range=1)
-    if settings.port is None and settings.member_port is None:
+    if settings.port is None and settings.member_port is None and flags.role.may_lead:
         settings = replace(settings, member_port=MEMBER_PORT)
     return replace(
         settings,
         node=node,
-        host=flags.host or settings.host,
         credentials=Credentials.from_environment() or settings.credentials,
         is_insecure=flags.is_insecure or settings.is_insecure,
     )
 
 
+def _require_what_a_cluster_needs(role: Role, has_shared_store: bool) -> None:
+    if not has_shared_store:
+        raise ConfigError(
+            f"a {role} meets its cluster in a PostgreSQL store, and the embedded SQLite one serves only this machine",
+            at="QANAT_STORE",
+            fix="set it to one postgresql://user:password@host:5432/database on every node, "
+            "or run a plain `qanat server`, which does the work itself",
+        )
+    with needing("cluster", "a cluster"):
+        import_module("distributed")
+
+
+def _require_safe_scheduler(url: str, is_insecure: bool) -> None:
+    if not (found := _SCHEDULER.fullmatch(url)):
+        raise ConfigError("this is not a Dask scheduler's address", at="--scheduler", fix="write tls://host:8786")
+    if found["scheme"] != "tls" and not is_insecure:
+        raise ConfigError(
+            "without TLS, anyone who can reach this scheduler could run code there and read the store's password",
+            at=f"--scheduler {url}",
+            fix="give that cluster TLS and write tls://, or accept this with --insecure",
+        )
+
+
 def serve_until_signalled(
-    settings: ServerSettings, nursery: Nursery, on_ready: Callable[[], None] = lambda: None
+    settings: ServerSettings, nursery: Nursery | None, on_ready: Callable[[], None] = lambda: None
 ) -> None:
     """The first signal drains. A second of its kind ends the process, which loses nothing either."""
     signals: SimpleQueue[int] = SimpleQueue()
@@ -87,7 +135,11 @@ def serve_until_signalled(
         signal.signal(number, signal.SIG_DFL)
         signals.put(number)
 
-    announce = cache(on_ready)
+    @cache
+    def announce() -> None:
+        gc.freeze()  # What is loaded stays, and no collection need walk through it.
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        on_ready()
 
     def wait_for_stop(seconds: float) -> bool:
         announce()  # The first wait comes when the server answers.
@@ -99,8 +151,6 @@ def serve_until_signalled(
     signal.signal(signal.SIGTERM, handle)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # Under nohup it must stay ignored.
         signal.signal(signal.SIGHUP, handle)
-    gc.freeze()  # What is loaded stays, and no collection need walk through it.
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     serve(settings, Home.from_environment(), nursery, wait_for_stop)
 
 

@@ -52,6 +52,7 @@ def admit(view: RunView, room: Room, now: float) -> Changes:
                     connections=group.demand.connections,
                     is_endless=view.needs.pipeline(task.pipeline).is_endless and not task.is_settling,
                     keeps=keeps,
+                    home_id=worker.home_id,
                 )
             )
         if keeps:

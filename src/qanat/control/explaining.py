@@ -13,6 +13,7 @@ from qanat.control.tasks import MAX_STALL_RETRIES, settle_deadline
 from qanat.control.turns import due_groups
 from qanat.executors.deadlines import SETTLE_SECONDS, STOP_GRACE_SECONDS
 from qanat.model.needs import Demand
+from qanat.model.nodes import Role
 from qanat.model.records import SERVERS, Attempt, AttemptState, Run, RunKind, RunView, Task, TaskState
 from qanat.store.database import LEASE_SECONDS
 
@@ -68,13 +69,17 @@ def waits_of(view: RunView, scene: Scene) -> list[Wait]:
 def for_a_leader(run: Run, scene: Scene) -> Iterator[Wait]:
     if run.owner != SERVERS or scene.has_leader:
         return
-    if any(scene.now - worker.heard_at < LEASE_SECONDS and not worker.is_draining for worker in scene.room.workers):
+    servers = [node for node in scene.room.nodes if node.role.may_lead]
+    command = (
+        "qanat server --cluster" if any(node.role is not Role.BOTH for node in scene.room.nodes) else "qanat server"
+    )
+    if any(scene.now - server.heard_at < LEASE_SECONDS and not server.is_draining for server in servers):
         yield Wait((), "no server leads", scene.leader_heard_at, "a server takes the lead within 15 s")
-    elif scene.room.workers:
-        then = "it goes on once one reaches the store; if none is running, start `qanat server`"
+    elif servers:
+        then = f"it goes on once one reaches the store; if none is running, start `{command}`"
         yield Wait((), "no server has been heard from", scene.leader_heard_at, then)
     else:
-        then = "it goes on once `qanat server` is started on this store"
+        then = f"it goes on once `{command}` is started on this store"
         yield Wait((), "no server is running", scene.leader_heard_at, then)
 
 
@@ -122,7 +127,12 @@ def for_room(demand: Demand, scene: Scene) -> Wait:
 
 def _for_workers(demand: Demand, obstacle: Obstacle, scene: Scene) -> Wait:
     if not (matching := scene.room.matching(demand)):
-        return Wait((), "there is no worker", None, "it starts when a server does")
+        then = (
+            "it starts when one joins: run `qanat worker` on this store"
+            if scene.room.nodes
+            else "it starts when a server does"
+        )
+        return Wait((), "there is no worker", None, then)
     states = ", ".join(
         f"{each.name} {'is shutting down' if each.is_draining else each.trouble or 'does not answer'}"
         for each in matching
@@ -137,7 +147,9 @@ def _for_tags(demand: Demand, obstacle: Obstacle, scene: Scene) -> Wait:
     }
     what = f"no worker has the tag {_tags(nowhere)}" if nowhere else f"no one worker has all of {_tags(demand.tags)}"
     flags = " ".join(f"--tag {name}={value}" for name, value in demand.tags.items())
-    return Wait((), what, None, f"it starts when one does: run a server with {flags}, or call /update-tags")
+    which = "a server" if all(node.role is Role.BOTH for node in scene.room.nodes) else "`qanat worker`"
+    then = f"it starts when one does: run {which} with {flags}, or call /update-tags"
+    return Wait((), what, None, then)
 
 
 def _for_slots(demand: Demand, obstacle: Obstacle, scene: Scene) -> Wait:

@@ -41,8 +41,20 @@ class LoopHealth:
 
 
 class Loop:
-    def __init__(self, name: str, step: Callable[[], bool | None], period_seconds: float, *, recovers: bool) -> None:
-        """`step` returns true if it has more to do at once. After a fault, only a loop that `recovers` tries again."""
+    def __init__(
+        self,
+        name: str,
+        step: Callable[[], bool | None],
+        period_seconds: float,
+        *,
+        recovers: bool,
+        finish: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`step` returns true if it has more to do at once. After a fault, only a loop that `recovers` tries again.
+
+        `finish` follows the last step, in the same thread.
+        """
+        self._finish = finish
         self.name = name
         self._step = step
         self._period_seconds = period_seconds
@@ -87,11 +99,12 @@ class Loop:
             self._turned_at = time.monotonic()
             state = self._condition[0]
             if state is LoopState.DEAD:
-                return
+                break
             if state is not LoopState.OK:
                 self._stopped.wait(_PAUSE_SECONDS)
             elif not has_more:
                 self._woken.wait(self._period_seconds)
+        self._finish()
 
     def _turn(self) -> bool:
         before = self._condition

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 
+from qanat.control.placement import chosen
 from qanat.model.needs import GROUP_TAG, Demand, Policy
 from qanat.model.records import Attempt, Worker
 
@@ -39,18 +40,30 @@ def missing_tags(wanted: Mapping[str, str], worker_tags: Mapping[str, str]) -> d
     return {name: value for name, value in wanted.items() if not has(name, value)}
 
 
+def _pool_of(worker: Worker) -> str:
+    return (worker.load and worker.load.memory_pool) or worker.id
+
+
 class Room:
     def __init__(
-        self, workers: Sequence[Worker], silent: Collection[str], holds: Iterable[Attempt], policy: Policy, now: float
+        self, nodes: Sequence[Worker], silent: Collection[str], holds: Iterable[Attempt], policy: Policy, now: float
     ) -> None:
         """Of equally free workers, the first is chosen. `silent` ones keep their tasks, and get no more."""
-        self.workers = workers
+        self.nodes = nodes
+        self.workers = [node for node in nodes if node.role.runs_tasks]
         self.holds = list(holds)
         self.policy = policy
         self._silent = silent
         self._now = now
         self._held = Counter(attempt.worker for attempt in self.holds)
         self._growing = Counter(each.worker for each in self.holds if now - each.launched_at < _GROWTH_SECONDS)
+        self._fitting: dict[str, float] = {}
+        """How many more tasks each pool of memory has room for."""
+        for worker in self.workers:
+            if not self.is_silent(worker):
+                self._fitting[_pool_of(worker)] = min(self._fitting.get(_pool_of(worker), math.inf), self._fit(worker))
+        for worker in self.workers:
+            self._fitting[_pool_of(worker)] = self._fitting.get(_pool_of(worker), 0) - self._growing[worker.id]
         self._reserved: set[str] = set()
         self.connections: Counter[str] = Counter()
         for attempt in self.holds:
@@ -75,12 +88,15 @@ class Room:
             return 0
         return math.inf if worker.slots is None else max(worker.slots - self._held[worker.id], 0)
 
-    def _places(self, worker: Worker) -> float:
+    def _fit(self, worker: Worker) -> float:
+        return math.inf if worker.free_bytes is None else (worker.free_bytes - self.policy.min_free_bytes) // TASK_BYTES
+
+    def _places(self, *workers: Worker) -> float:
         """Free slots that there is memory for."""
-        if worker.free_bytes is None:
-            return self.free_slots(worker)
-        fitting = (worker.free_bytes - self.policy.min_free_bytes) // TASK_BYTES - self._growing[worker.id]
-        return min(self.free_slots(worker), max(fitting, 0))
+        free: dict[str, float] = defaultdict(float)
+        for worker in workers:
+            free[_pool_of(worker)] += self.free_slots(worker)
+        return sum(min(slots, max(self._fitting[pool], 0)) for pool, slots in free.items())
 
     def obstacle(self, demand: Demand) -> Obstacle | None:
         if not (workers := self.available(demand)):
@@ -91,11 +107,14 @@ class Room:
             cap = self.policy.cap_of(database)
             if cap is not None and self.connections[database] + each * demand.slots > cap:
                 return Obstacle(Lack.CONNECTIONS, database)
-        return Obstacle(Lack.MEMORY) if sum(map(self._places, workers)) < demand.slots else None
+        return Obstacle(Lack.MEMORY) if self._places(*workers) < demand.slots else None
 
     def take(self, demand: Demand) -> Worker:
-        """One slot, on the worker that is least used. There must be no obstacle."""
-        worker = min(filter(self._places, self.available(demand)), key=lambda w: self._held[w.id] / (w.slots or 1))
+        """One slot. There must be no obstacle."""
+        candidates = list(filter(self._places, self.available(demand)))
+        seed = f"{self._now} {self._held.total()}"
+        worker = chosen(candidates, self._held, self._growing, self.policy.allocation, seed)
+        self._fitting[_pool_of(worker)] -= 1
         self._held[worker.id] += 1
         self._growing[worker.id] += 1
         self.connections.update(demand.connections)

@@ -12,7 +12,7 @@ from typing import TypeAlias, TypeVar
 
 from qanat.executors.deadlines import Watch, overdue
 from qanat.executors.pool import Process, ProcessPool
-from qanat.executors.run_log import RunLog
+from qanat.executors.run_log import RunLog, with_last_lines
 from qanat.executors.terms import Terms, terms_of
 from qanat.model.assignment import Assignment
 from qanat.model.errors import QanatError
@@ -34,6 +34,8 @@ _ABSENCE_SECONDS = 0.5
 _STORE_RETRY_SECONDS = 0.5
 _SPREAD_SECONDS = 1.5
 """For the leader to hear of a worker's trouble, or the task would come straight back."""
+_TAIL_SECONDS = 2
+"""How often a running attempt's last lines are offered to the store, in case its worker dies."""
 _DISMISSED = Outcome(AttemptState.LOST, "it was ended by a forced stop, or replaced while its worker did not answer")
 
 
@@ -55,13 +57,18 @@ class Attendant:
         self._closing = closing
         self._watch = Watch(time.monotonic())
         self._wall_clock_offset = time.time() - time.monotonic()
+        self._tail = ""
+        self._offered_tail: tuple[float, str | None] = (time.monotonic(), None)
         self.stop_asked = threading.Event()
         self.dismissed = threading.Event()
         """Set once the store no longer shows the attempt as live."""
 
     def report(self) -> Report:
         watch = self._watch
-        return Report(watch.counts, watch.progress_at + self._wall_clock_offset, watch.waiting_for)
+        if time.monotonic() - self._offered_tail[0] >= _TAIL_SECONDS:
+            self._offered_tail = (time.monotonic(), self._tail)
+        progress_at = watch.progress_at + self._wall_clock_offset
+        return Report(watch.counts, progress_at, watch.waiting_for, self._offered_tail[1])
 
     def attend(self) -> None:
         token = uuid.uuid4().hex
@@ -73,7 +80,8 @@ class Attendant:
                 if outcome.error:
                     outcome = replace(outcome, error=self._log.mask(outcome.error))
                 self._note(f"{outcome.state}: {outcome.error}" if outcome.error else outcome.state)
-                self._patiently(lambda: self._store.end(self.attempt, outcome, time.time()))
+                tail = self._tail if outcome.error else None
+                self._patiently(lambda: self._store.end(self.attempt, outcome, time.time(), tail))
         except _Closing:
             pass
 
@@ -160,13 +168,15 @@ class Attendant:
                 watch.progress_at, watch.waiting_for, watch.counts = time.monotonic(), None, counts or watch.counts
             case messages.Blocked(description) if self._log.mask(description) != watch.waiting_for:
                 watch.waiting_for = self._log.mask(description)
-                self._log.write(logging.WARNING, self._origin, description)
+                self._write(logging.WARNING, description)
             case messages.Waiting(description, is_working):
                 watch.waiting_for = self._log.mask(description)
                 if is_working:
                     watch.progress_at = time.monotonic()
-            case messages.LogRecord(logger, level, text):
-                self._log.write(level, self._origin, text, is_data=logger == messages.ROWS_LOGGER)
+            case messages.LogRecord(messages.ROWS_LOGGER, level, text):  # Rows are not masked, and so never stored.
+                self._log.write(level, self._origin, text, is_data=True)
+            case messages.LogRecord(_, level, text):
+                self._write(level, text)
             case messages.Conceal(secrets):
                 self._log = self._open_log(terms.log_id, (*terms.secrets, *secrets))
         return None
@@ -185,4 +195,7 @@ class Attendant:
                     raise _Closing from None
 
     def _note(self, text: str) -> None:
-        self._log.write(logging.INFO, self._origin, text, is_echoed=False)
+        self._write(logging.INFO, text, is_echoed=False)
+
+    def _write(self, level: int, text: str, *, is_echoed: bool = True) -> None:
+        self._tail = with_last_lines(self._tail, self._log.write(level, self._origin, text, is_echoed=is_echoed))

@@ -17,11 +17,13 @@ _FILES = {
 """The limit, the use, and the part of the use that is only cache: for cgroup version 2, and version 1."""
 
 
-def free_bytes(groups: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> int:
-    return max(0, min([psutil.virtual_memory().available, *_left_in_groups(groups, membership)]))
+def tightest_limit(groups: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> tuple[int, str]:
+    """The bytes that are left under it, and its control group. The machine's own has none."""
+    left, group = min([(psutil.virtual_memory().available, ""), *_left_in_groups(groups, membership)])
+    return max(left, 0), group
 
 
-def _left_in_groups(groups: Path, membership: Path) -> Iterator[int]:
+def _left_in_groups(groups: Path, membership: Path) -> Iterator[tuple[int, str]]:
     """A limit may be set on this process's group or on any above it."""
     with suppress(OSError):
         for line in membership.read_text().splitlines():
@@ -30,7 +32,7 @@ def _left_in_groups(groups: Path, membership: Path) -> Iterator[int]:
                 own = Path(path.lstrip("/"))
                 for folder in (own, *own.parents):
                     with suppress(OSError, ValueError):  # No such group in here, or "max".
-                        yield _left_in(groups / controller / folder, *_FILES[controller])
+                        yield _left_in(groups / controller / folder, *_FILES[controller]), f"/{folder}"
 
 
 def _left_in(folder: Path, limit_file: str, use_file: str, cache_key: str) -> int:

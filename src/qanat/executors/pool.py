@@ -9,15 +9,14 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from qanat.executors.nursery import Nursery
+from qanat.model.nodes import ProcessLimits
 from qanat.runtime.channel import Channel
 
 _SEND_SECONDS = 10
-_IDLE_SECONDS = 30
 _TROUBLE_SECONDS = 10
-_MAX_USES = 1000
-"""Whatever a driver leaks goes with its process."""
 
 
 @dataclass
@@ -29,8 +28,9 @@ class Process:
 
 
 class ProcessPool:
-    def __init__(self, nursery: Nursery) -> None:
+    def __init__(self, nursery: Nursery, limits: ProcessLimits) -> None:
         self._nursery = nursery
+        self._limits = limits
         self._idle: list[Process] = []
         """The longest idle first. Lending from the end lets a surplus grow old."""
         self._lock = threading.Lock()
@@ -59,7 +59,7 @@ class ProcessPool:
 
     def give_back(self, process: Process) -> None:
         process.uses += 1
-        if process.uses >= _MAX_USES:
+        if process.uses >= self._limits.tasks or _resident_bytes(process) >= self._limits.memory_bytes:
             self.kill(process)
             return
         with self._lock:
@@ -78,7 +78,10 @@ class ProcessPool:
             return "was killed (by someone's kill -9, or for lack of memory)"
         return f"ended with exit code {code}" if code >= 0 else f"was ended by signal {-code}"
 
-    def shrink(self, idle_seconds: float = _IDLE_SECONDS) -> None:
+    def shrink(self) -> None:
+        self._kill_idle(self._limits.idle_seconds)
+
+    def _kill_idle(self, idle_seconds: float) -> None:
         with self._lock:
             since = time.monotonic() - idle_seconds
             surplus = [process for process in self._idle if process.idle_since <= since]
@@ -87,7 +90,14 @@ class ProcessPool:
             self.kill(process)
 
     def close(self) -> None:
-        self.shrink(0)
+        self._kill_idle(0)
+
+
+def _resident_bytes(process: Process) -> int:
+    """Read here, since importing psutil would slow the start of every `qanat run`. 0 where there is no /proc."""
+    with suppress(OSError, ValueError, IndexError):
+        return int(Path(f"/proc/{process.pid}/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return 0
 
 
 def _is_listening(process: Process) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,10 @@ from qanat.model.masking import Masker
 from qanat.model.records import Changes
 
 _LINE = re.compile(r"(?P<day>\S+) (?P<time>\S+) (?P<level>\S+) +\[(?P<origin>.*?)\] (?P<text>.*)")
+_TAIL_CHARACTERS = 8000
+_TAIL_LINE_CHARACTERS = 2000
+_TAIL_LINES = _TAIL_CHARACTERS // 40
+"""No more can fit, since each has its stamp."""
 
 
 @dataclass(frozen=True)
@@ -31,17 +36,17 @@ class RunLog:
         self._echo = echo
         self.mask = Masker(secrets)
 
-    def write(self, level: int, origin: str, text: str, *, is_data: bool = False, is_echoed: bool = True) -> None:
+    def write(self, level: int, origin: str, text: str, *, is_data: bool = False, is_echoed: bool = True) -> str:
+        """Returns the lines as they were written."""
         if not is_data:
             text = self.mask(text)
-        stamp = datetime.now().astimezone().isoformat(" ", "milliseconds")
-        prefix = f"{stamp} {logging.getLevelName(level):<7} [{origin}] "
-        lines = "".join(f"{prefix}{line}\n" for line in text.split("\n"))
+        lines = stamped(time.time(), level, origin, text)
         # A full disk must not fail a job. One append is one write, so threads cannot interleave.
         with suppress(OSError), open(self._path, "ab", buffering=0, opener=_private) as file:
             file.write(lines.encode(errors="backslashreplace"))
         if is_echoed:
             self._echo(Entry(level, text, is_data))
+        return lines
 
     def write_decision(self, changes: Changes) -> None:
         for reason in changes.reasons:
@@ -49,6 +54,19 @@ class RunLog:
         if not (run := changes.run).state.is_live:
             ending = f"{run.state}: {run.error}" if run.error else run.state
             self.write(logging.ERROR if run.error else logging.INFO, "job", ending, is_echoed=False)
+
+
+def stamped(at: float, level: int, origin: str, text: str) -> str:
+    stamp = datetime.fromtimestamp(at).astimezone().isoformat(" ", "milliseconds")
+    prefix = f"{stamp} {logging.getLevelName(level):<7} [{origin}] "
+    return "".join(f"{prefix}{line}\n" for line in text.split("\n"))
+
+
+def with_last_lines(tail: str, lines: str) -> str:
+    """The newest whole lines of both that fit the store's share of a log. A long line is cut."""
+    newest = lines.removesuffix("\n").rsplit("\n", _TAIL_LINES)[-_TAIL_LINES:]
+    tail += "".join(f"{line[:_TAIL_LINE_CHARACTERS]}\n" for line in newest)
+    return tail if len(tail) <= _TAIL_CHARACTERS else tail[-_TAIL_CHARACTERS:].partition("\n")[2]
 
 
 def fields_of(line: str) -> dict[str, str | None]:

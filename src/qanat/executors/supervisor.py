@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from qanat.executors.attendant import Attendant, LogOpener
 from qanat.executors.nursery import Nursery
 from qanat.executors.pool import ProcessPool
+from qanat.model.nodes import ProcessLimits
 from qanat.model.progress import Report
 from qanat.model.records import Attempt, AttemptId, AttemptState, Outcome
 from qanat.store.attempts import AttemptStore
@@ -18,15 +20,22 @@ _CLOSE_SECONDS = 2
 
 class Supervisor:
     def __init__(
-        self, worker_id: str, store: AttemptStore, nursery: Nursery, open_log: LogOpener, wake: Callable[[], None]
+        self,
+        worker_id: str,
+        store: AttemptStore,
+        nursery: Nursery,
+        open_log: LogOpener,
+        wake: Callable[[], None],
+        limits: ProcessLimits | None = None,
     ) -> None:
         """`wake` is called when an attempt has ended. It only hurries the coordinator's next pass."""
         self._worker_id = worker_id
         self._store = store
-        self._pool = ProcessPool(nursery)
+        self._pool = ProcessPool(nursery, limits or ProcessLimits())
         self._open_log = open_log
         self._wake = wake
         self._attending: dict[AttemptId, Attendant] = {}
+        self._watchers: dict[AttemptId, list[Callable[[], None]]] = {}
         self._reported: dict[AttemptId, Report] = {}
         self._changed = threading.Condition()
         self._closing = threading.Event()
@@ -37,29 +46,48 @@ class Supervisor:
         return self._pool.trouble
 
     def launch(self, attempt: Attempt) -> None:
+        self._start(attempt.id, attempt.is_stop_asked)
+
+    def attach(self, attempt: AttemptId, on_end: Callable[[], None]) -> None:
+        """Launches it unless it runs here already. `on_end` is called from any thread, once nothing of it does."""
         with self._changed:
-            if attempt.id in self._attending or self._is_draining:
+            self._start(attempt, False)
+            if attempt in self._attending:
+                self._watchers.setdefault(attempt, []).append(on_end)
                 return
-            attendant = Attendant(attempt.id, self._store, self._pool, self._open_log, self._closing)
-            if attempt.is_stop_asked:
+        on_end()
+
+    def _start(self, attempt: AttemptId, is_stop_asked: bool) -> None:
+        with self._changed:
+            if attempt in self._attending or self._is_draining:
+                return
+            attendant = Attendant(attempt, self._store, self._pool, self._open_log, self._closing)
+            if is_stop_asked:
                 attendant.stop_asked.set()
             try:
-                threading.Thread(target=self._attend, args=(attendant,), name=attempt.id.label, daemon=True).start()
+                threading.Thread(target=self._attend, args=(attendant,), name=attempt.label, daemon=True).start()
             except RuntimeError as error:  # The attempt stays unclaimed, and its launch is repeated.
                 self._pool.note_trouble(f"cannot start a thread: {error}")
             else:
-                self._attending[attempt.id] = attendant
+                self._attending[attempt] = attendant
 
     def stop(self, attempt: Attempt) -> None:
-        if attendant := self._attending.get(attempt.id):
+        self.ask_to_stop([attempt.id])
+
+    def ask_to_stop(self, attempts: Iterable[AttemptId]) -> None:
+        for attendant in filter(None, map(self._attending.get, attempts)):
             attendant.stop_asked.set()
+
+    def dismiss(self, attempts: Iterable[AttemptId]) -> None:
+        """Kills those that the store no longer shows as live."""
+        for attendant in filter(None, map(self._attending.get, attempts)):
+            attendant.dismissed.set()
 
     def follow_orders(self, store: AttemptStore) -> None:
         """Make what runs here match the store, whichever messages came or did not."""
         before = self._attendants()
         live = {attempt.id: attempt for attempt in store.live_on(self._worker_id)}
-        for attempt_id in before.keys() - live.keys():
-            before[attempt_id].dismissed.set()
+        self.dismiss(before.keys() - live.keys())
         for attempt in live.values():
             if attempt.state is AttemptState.LAUNCHED:
                 self.launch(attempt)
@@ -71,6 +99,9 @@ class Supervisor:
     def report(self) -> None:
         reports = {attempt: attendant.report() for attempt, attendant in self._attendants().items()}
         news = {attempt: new for attempt, new in reports.items() if new != self._reported.get(attempt)}
+        for attempt in news.keys() & self._reported.keys():
+            if news[attempt].last_lines == self._reported[attempt].last_lines:
+                news[attempt] = replace(news[attempt], last_lines=None)
         unwritten = news.keys() - self._store.report(news)
         self._reported = {attempt: report for attempt, report in reports.items() if attempt not in unwritten}
         self._pool.shrink()
@@ -79,8 +110,7 @@ class Supervisor:
         """Attempts checkpoint and end, which hands their tasks back. No more are claimed."""
         with self._changed:
             self._is_draining = True
-        for attendant in self._attendants().values():
-            attendant.stop_asked.set()
+        self.ask_to_stop(self._attendants())
 
     def wait_until_idle(self, seconds: float) -> bool:
         with self._changed:
@@ -102,5 +132,7 @@ class Supervisor:
         finally:
             with self._changed:
                 del self._attending[attendant.attempt]
+                watchers = self._watchers.pop(attendant.attempt, [])
                 self._changed.notify_all()
-            self._wake()
+            for tell in (*watchers, self._wake):
+                tell()

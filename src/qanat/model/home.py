@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import socket
+import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,6 +39,16 @@ class Home:
 
     def lock_path(self, worker_id: str) -> Path:
         return self.locks_path / worker_id
+
+    def read_id(self) -> str:
+        """Tells this folder from others of the same name. It is a link's target, so it is made in one step."""
+        link = self.path / "id"
+        with suppress(OSError):
+            link.symlink_to(uuid.uuid4().hex)
+        try:
+            return str(link.readlink())
+        except OSError:  # This file system has no links.
+            return f"{socket.gethostname()}:{self.path}"
 
     def create(self) -> None:
         fix = "set QANAT_HOME to a folder that you can write to"

@@ -62,6 +62,12 @@ class Strategy(StrEnum):
     REJECT = "REJECT"
 
 
+class Allocation(StrEnum):
+    RANDOM = "RANDOM"
+    SLOT_RATIO = "SLOT_RATIO"
+    SYSTEM_LOAD = "SYSTEM_LOAD"
+
+
 @dataclass(frozen=True)
 class Policy:
     """The leader's settings rule the queue. It stores them, so that anyone can explain a wait."""
@@ -77,6 +83,7 @@ class Policy:
     checkpoint_interval_seconds: float | None = None
     checkpoint_timeout_seconds: float | None = None
     """Both for jobs that set none."""
+    allocation: Allocation = Allocation.SLOT_RATIO
 
     def cap_of(self, database: str) -> int | None:
         return self.connection_caps.get(database, self.connection_cap)
@@ -90,6 +97,7 @@ class Policy:
             return cls()
         require_format(stored, 1, "queue policy")
         plain = {name: value for name, value in stored.items() if name not in ("format", "strategy")}
+        plain["allocation"] = Allocation(stored.get("allocation", cls.allocation))
         return cls(Strategy(stored["strategy"]), **plain)
 
 

@@ -46,6 +46,8 @@ class Report:
     counts: Counts | None
     progress_at: float
     waiting_for: str | None
+    last_lines: str | None = None
+    """Of its log. None leaves the stored ones as they are."""
 
 
 @dataclass(frozen=True)

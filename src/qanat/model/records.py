@@ -8,6 +8,7 @@ from enum import StrEnum
 from qanat.model.alerts import Alert, Occasion
 from qanat.model.json import Json
 from qanat.model.needs import Demand, Needs
+from qanat.model.nodes import Load, Role
 
 SERVERS = ""
 """The owner of every run that was submitted to the queue: whichever server leads."""
@@ -208,6 +209,8 @@ class Attempt:
     waiting_for: str | None = None
     keeps: Demand | None = None
     """Room beyond its own slot. While a stream prepares, the room for the rest of its tasks is kept."""
+    home_id: str = ""
+    """Of the home that holds its log."""
 
     @property
     def state(self) -> AttemptState:
@@ -220,6 +223,8 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Worker:
+    """A process that holds a lease: a node of any role, or a command that does its own work."""
+
     id: str
     """New for every process."""
     host: str
@@ -233,15 +238,24 @@ class Worker:
     serves: str = SERVERS
     """The owner of the runs that it takes."""
     url: str = ""
-    """Of a server's REST API."""
+    """Of its REST API, if it has one."""
     free_bytes: int | None = None
     is_draining: bool = False
     trouble: str | None = None
     """Why it could not start a task a moment ago. Until that clears, it gets none."""
+    role: Role = Role.BOTH
+    label: str = ""
+    release: str = ""
+    home_id: str = ""
+    log_address: str = ""
+    """Where other nodes fetch the logs of its home."""
+    load: Load | None = None
+    grace_seconds: float | None = None
+    """Set by whoever asks it to leave: how long its tasks may run on first."""
 
     @property
     def name(self) -> str:
-        return self.url.partition("//")[2].partition("/")[0] or f"process {self.pid} on {self.host}"
+        return self.label or self.url.partition("//")[2].partition("/")[0] or f"process {self.pid} on {self.host}"
 
 
 @dataclass(frozen=True)

@@ -27,19 +27,20 @@ class HealthReport(BaseModel):
     term: int | None
     draining: bool
     trouble: str | None
+    dask_trouble: str | None
     loops: list[LoopReport]
 
 
 @router.get(PATH, response_model=HealthReport, responses={503: {"model": HealthReport}})
 async def health(request: Request, desk: TheDesk) -> Reply:
     """200 if every loop of this server turns, and 503 if not or while it drains. It needs no password."""
-    found = desk.node.health()
+    found, is_anonymous = desk.node.health(), request.scope.get("is_anonymous")
     loops = [
         LoopReport(
             name=loop.name,
             state=loop.state,
             seconds_since_turn=round(loop.seconds_since_turn, 3),
-            detail=None if request.scope.get("is_anonymous") else loop.detail,
+            detail=None if is_anonymous else loop.detail,
         )
         for loop in found.loops
     ]
@@ -49,6 +50,7 @@ async def health(request: Request, desk: TheDesk) -> Reply:
         term=found.term,
         draining=found.is_draining,
         trouble=found.trouble,
+        dask_trouble=found.dask_trouble and ("Dask is not in use" if is_anonymous else found.dask_trouble),
         loops=loops,
     )
     return Reply(report.model_dump(mode="json"), 200 if found.is_healthy else 503)

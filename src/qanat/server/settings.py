@@ -11,7 +11,6 @@ from qanat.service.node_settings import NodeSettings
 @dataclass(frozen=True)
 class ServerSettings:
     node: NodeSettings = field(default_factory=NodeSettings)
-    host: str = "127.0.0.1"
     port: int | None = 8080
     """0 picks a free one. None if SeaTunnel's v2 port is turned off."""
     port_range: int = 1

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from qanat.model.home import Home
+from qanat.service.logs.own import RUN_ID
 from qanat.service.owners import end_abandoned_runs, is_unlocked
 from qanat.store.opening import Store
 
@@ -54,16 +55,14 @@ class Sweeper:
                 return False
             self._old_logs = _older_than(self._home.logs_path, self._history_seconds)
         batch = list(islice(self._old_logs, _BATCH))
-        logs = {path.stem: path for path in batch if path == self._home.log_path(path.stem) and _is_run_id(path.stem)}
+        logs = {
+            path.stem: path for path in batch if path == self._home.log_path(path.stem) and RUN_ID.fullmatch(path.stem)
+        }
         for run_id in logs.keys() - (self._store.history.job_ids(logs) if logs else {}).keys():
             _remove(logs[run_id])
         if len(batch) < _BATCH:
             self._old_logs = None
         return self._old_logs is not None
-
-
-def _is_run_id(name: str) -> bool:
-    return len(name) == 32 and set(name) <= set("0123456789abcdef")
 
 
 def _older_than(folder: Path, seconds: float) -> Iterator[Path]:

@@ -67,7 +67,7 @@ class LocalRun:
         needs = needs_of(self._plan)
         with (
             closing(Store.of(self._home)) as store,
-            owners.registered(store, self._home, slots_for(needs, {}), tags) as worker,
+            owners.registered(store, owners.this_process(store, self._home, slots_for(needs, {}), tags)) as worker,
         ):
             owners.end_abandoned_runs(store)
             if is_resume and job_id is not None:

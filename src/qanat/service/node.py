@@ -1,44 +1,41 @@
-"""A server without its HTTP: a worker, and a candidate for the lead."""
+"""A node without its HTTP: it holds a lease, and by its role runs tasks, stands for the lead, or both."""
 
 from __future__ import annotations
 
 import logging
+import math
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
-from qanat.control.coordinator import Coordinator, Surroundings
-from qanat.control.election import Election
-from qanat.control.leadership import Leadership
+from qanat.control.coordinator import Executor
 from qanat.control.loops import Loop, LoopHealth, LoopState
-from qanat.control.workflows.conductor import Conductor
-from qanat.executors.deadlines import SETTLE_SECONDS
-from qanat.executors.memory import free_bytes
+from qanat.executors.load import Gauge
 from qanat.executors.nursery import Nursery
-from qanat.executors.supervisor import Supervisor
+from qanat.model.errors import ConfigError
 from qanat.model.home import Home
-from qanat.model.records import SERVERS, Mandate, Run, StopKind, Worker
+from qanat.model.records import Run, StopKind, Worker
 from qanat.service import housekeeping, owners, starting, stopping
-from qanat.service.alerts.long_waits import tell_of_long_waits
-from qanat.service.alerts.postman import Postman
+from qanat.service.cluster.identity import as_node
+from qanat.service.cluster.link import Link, link_of
+from qanat.service.cluster.network import Network
+from qanat.service.leading import Leading
+from qanat.service.logs.port import serving_logs
 from qanat.service.node_settings import NodeSettings
+from qanat.service.pools import Pools
 from qanat.service.relay import LEADER, Relay
 from qanat.service.run_logs import RunLogs
 from qanat.service.starting import Submission
 from qanat.service.workflows.stored import StoredWorkflows
-from qanat.store.database import StoreUnavailable
-from qanat.store.opening import Store
+from qanat.service.working import Working
+from qanat.store import schema
+from qanat.store.database import Database
 
 log = logging.getLogger(__name__)
 
-_COORDINATOR = "coordinator"
-_PASS_SECONDS = 0.25
-_POLL_SECONDS = 0.5
 _RENEW_SECONDS = 1
-_TIDY_SECONDS = 2
 _SWEEP_SECONDS = 60
-_RETIRE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,8 @@ class Health:
     is_draining: bool
     loops: tuple[LoopHealth, ...]
     trouble: str | None
+    dask_trouble: str | None
+    """It slows launches, and stops none."""
 
     @property
     def is_healthy(self) -> bool:
@@ -55,55 +54,66 @@ class Health:
 
 
 class Node:
-    def __init__(self, store: Store, home: Home, settings: NodeSettings, worker: Worker, nursery: Nursery) -> None:
+    def __init__(
+        self, pools: Pools, home: Home, settings: NodeSettings, worker: Worker, nursery: Nursery | None, link: Link
+    ) -> None:
         self.home = home
         self.settings = settings
         self.worker = worker
-        # Three pools, so that neither requests nor checkpoints can delay a heartbeat or a pass.
-        self.store = Store(store.database.apart(is_checked=True))
-        """For requests."""
-        self._attempts = Store(store.database.apart())
-        self._control = store
-
+        self.store = pools.requests
         self.workflows = StoredWorkflows(self.store, self._hurry_leader)
-        self._logs = RunLogs(home)
+        self._control = pools.control
+        self._link = link
+        self._gauge = Gauge()
+        self._is_draining = False
+        self._leaves_at = math.inf
+        self._refusal: ConfigError | None = None
 
-        self._supervisor = Supervisor(worker.id, self._attempts.attempts, nursery, self._logs.open, self._hurry_leader)
-        self._orders = Loop("orders", self._follow_orders, _POLL_SECONDS, recovers=True)
+        logs, may_lead = RunLogs(home), settings.role.may_lead
+        self._working = (
+            Working(pools, worker.id, nursery, settings.limits, logs, self._tell_of_end) if nursery else None
+        )
+        self._supervisor = self._working.supervisor if self._working else None
+        self._relay = Relay(pools.background.database, worker.id, self._supervisor, self._hear if may_lead else None)
         self._lease = Loop("lease", self._renew_lease, _RENEW_SECONDS, recovers=True)
-        self._relay = Relay(self._attempts.database, worker.id, self._supervisor, self._hear)
         history_seconds = settings.policy.history_seconds
-        sweeper = housekeeping.Sweeper(self._attempts, home, None if settings.keeps_logs else history_seconds)
+        sweeper = housekeeping.Sweeper(pools.background, home, None if settings.keeps_logs else history_seconds)
         others = [
             self._lease,
-            self._orders,
-            Loop("reports", self._supervisor.report, _POLL_SECONDS, recovers=True),
+            *(self._working.loops if self._working else ()),
             Loop("logs", sweeper.step, min(_SWEEP_SECONDS, max(history_seconds, 1)), recovers=True),
             *self._relay.loops,
+            *link.loops,
         ]
-        election = Election(store.leader, worker.id, settings.policy, self._has_died)
-        self._leadership = Leadership(election, self._loops_of_term, others)
-        self._loops = [Loop("election", self._leadership.step, _POLL_SECONDS, recovers=True), *others]
+        self._leading = Leading(pools, worker.id, settings.policy, logs, self._launching, others) if may_lead else None
+        self._loops = [self._leading.loop, *others] if self._leading else others
 
     @classmethod
     @contextmanager
-    def running(cls, home: Home, settings: NodeSettings, url: str, nursery: Nursery) -> Iterator[Node]:
-        """Leaving drains it. `url` is where others reach its REST API."""
+    def running(
+        cls, database: Database, home: Home, settings: NodeSettings, url: str, nursery: Nursery | None
+    ) -> Iterator[Node]:
+        """Leaving drains it. `url` is that of its REST API, if it has one. A master has no nursery."""
         with ExitStack() as stack:
-            store = stack.enter_context(closing(Store.of(home)))
-            worker = stack.enter_context(
-                owners.registered(store, home, settings.slots, settings.tags, url, free_bytes())
-            )
-            node = cls(store, home, settings, worker, nursery)
-            for resource in (node.store, node._attempts, node._supervisor):
-                stack.callback(resource.close)
+            database.close()
+            pools = stack.enter_context(closing(Pools.of(database, settings.role)))
+            network = None if database.is_embedded else Network.of(pools.control.database, settings)
+            log_address = stack.enter_context(serving_logs(home, network)) if network else ""
+            worker = as_node(pools.control, home, settings, url, network, log_address)
+            link = stack.enter_context(closing(link_of(pools, home, settings, worker, network)))
+            node = cls(pools, home, settings, worker, nursery, link)
+            stack.enter_context(owners.registered(pools.control, node._as_it_is()))
+            if node._supervisor:
+                stack.enter_context(closing(node._supervisor))
+                stack.enter_context(link.offering(node._supervisor))
             for loop in node._loops:
                 stack.enter_context(loop)
             stack.callback(node.drain)
             yield node
 
     def submit(self, submission: Submission) -> Run:
-        run = starting.submit(self.store, submission, self.settings.policy, time.time())
+        policy = self.settings.policy if self._leading else self.store.leader.read().policy
+        run = starting.submit(self.store, submission, policy, time.time())
         self._hurry_leader()
         return run
 
@@ -112,74 +122,80 @@ class Node:
         self._hurry_leader()
         return run
 
-    def replace_tags(self, tags: Mapping[str, str]) -> None:
-        """Until this server restarts."""
-        self.store.workers.renew(replace(self._as_it_is(), tags=dict(tags)))
-        self.worker = replace(self.worker, tags=dict(tags))
-        self._lease.wake()
-
     def health(self) -> Health:
-        loops = tuple(loop.health() for loop in (*self._loops, *self._leadership.loops))
-        return Health(self._leadership.term, self.worker.is_draining, loops, self._supervisor.trouble)
+        leadership = self._leading.leadership if self._leading else None
+        loops = tuple(loop.health() for loop in (*self._loops, *(leadership.loops if leadership else ())))
+        term = leadership.term if leadership else None
+        return Health(term, self._is_leaving, loops, self._trouble, self._link.trouble)
+
+    def is_due_to_leave(self) -> bool:
+        """After `qanat drain`. Raises if the store has been upgraded under it."""
+        if self._refusal:
+            raise self._refusal
+        is_idle = self._supervisor is None or self._supervisor.wait_until_idle(0)
+        return time.monotonic() >= self._leaves_at or (self._is_leaving and is_idle)
 
     def drain(self) -> None:
         """Give up the lead, take no more tasks, and hand the running ones back at their checkpoints."""
-        if self.worker.is_draining:
+        if self._is_draining:
             return
-        self.worker = replace(self.worker, is_draining=True)
+        self._is_draining = True
         self._lease.wake()
-        self._supervisor.drain()
-        with suppress(StoreUnavailable):
-            self._leadership.retire(_RETIRE_SECONDS)
-        if not self._supervisor.wait_until_idle(SETTLE_SECONDS):
-            log.warning("some attempts could not record their end; their tasks will start again from their checkpoints")
+        if self._supervisor:
+            self._supervisor.drain()
+        if self._leading:
+            self._leading.retire()
+        if self._working:
+            self._working.await_ends()
 
-    def _loops_of_term(self, term: int) -> list[Loop]:
-        policy, mandate = self.settings.policy, Mandate(SERVERS, term)
-        around = Surroundings(
-            self.worker.id,
-            self._logs.write_decision,
-            owners.has_died,
-            conductor=Conductor(self._control, mandate, policy),
-            tell_of_move=self._logs.write_move,
-        )
-        coordinator = Coordinator(self._control, mandate, policy, self._relay, around)
+    @property
+    def _is_leaving(self) -> bool:
+        return self._is_draining or self._leaves_at < math.inf
 
-        def tidy() -> bool:
-            return housekeeping.tidy_store(self._attempts, policy.history_seconds, time.time())
-
-        return [
-            Loop(_COORDINATOR, coordinator.run_pass, _PASS_SECONDS, recovers=False),
-            Loop("history", tidy, _TIDY_SECONDS, recovers=False),
-            Loop("long waits", lambda: tell_of_long_waits(self._attempts, time.time()), _TIDY_SECONDS, recovers=False),
-            Postman(self._attempts).loop(recovers=False),
-        ]
+    @property
+    def _trouble(self) -> str | None:
+        return self._supervisor.trouble if self._supervisor else None
 
     def _renew_lease(self) -> None:
         # A worker that cannot follow orders must be given up, so that its tasks go to another.
-        if not self._orders.health().state.is_broken:
-            self._control.workers.renew(self._as_it_is())
+        if self._working and self._working.orders.health().state.is_broken:
+            return
+        try:
+            schema.require_current(self._control.database)
+        except ConfigError as refusal:
+            self._refusal = refusal
+            return
+        self._control.workers.renew(self._as_it_is())
+        if stored := self._control.workers.find(self.worker.id):
+            self.worker = replace(self.worker, tags=stored.tags)
+            if stored.grace_seconds is not None:
+                self._begin_to_leave(stored.grace_seconds)
+
+    def _begin_to_leave(self, grace_seconds: float) -> None:
+        if not self._is_leaving:
+            log.info("asked to leave: running tasks have %g s to end", grace_seconds)
+        self._leaves_at = min(self._leaves_at, time.monotonic() + grace_seconds)
+        if self._working:
+            self._working.hand_back_streams()
 
     def _as_it_is(self) -> Worker:
-        return replace(self.worker, heard_at=time.time(), free_bytes=free_bytes(), trouble=self._supervisor.trouble)
+        free_bytes, load = self._gauge.read()
+        now = replace(self.worker, heard_at=time.time(), free_bytes=free_bytes, load=load)
+        return replace(now, is_draining=self._is_leaving, trouble=self._trouble)
 
-    def _follow_orders(self) -> None:
-        self._supervisor.follow_orders(self._control.attempts)
+    def _launching(self, term: int) -> tuple[Executor, Sequence[Loop]]:
+        return self._link.launching(term, self._relay, self._hurry_leader)
 
-    def _has_died(self, worker_id: str) -> bool:
-        worker = self._control.workers.find(worker_id)
-        return worker is not None and owners.has_died(worker)
+    def _tell_of_end(self) -> None:
+        if not self._link.tells_of_ends:
+            self._hurry_leader()
 
     def _hurry_leader(self) -> None:
-        if self._leadership.loops:
-            self._hear(LEADER)
-        else:
+        if not (self._leading and self._leading.hurry()):
             self._relay.ring(LEADER)
 
     def _hear(self, name: str) -> None:
-        if name == self.worker.id:
-            self._orders.wake()
-        elif name == LEADER:
-            for loop in self._leadership.loops:
-                if loop.name == _COORDINATOR:
-                    loop.wake()
+        if name == self.worker.id and self._working:
+            self._working.orders.wake()
+        elif name == LEADER and self._leading:
+            self._leading.hurry()

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import time
 
+from qanat.control.room import Lack
 from qanat.model.errors import WrongState
 from qanat.model.masking import Masker
 from qanat.model.records import Run, RunState
 from qanat.model.workflows import operation_to_go_on
 from qanat.plan.env import overridden
 from qanat.plan.planner import plan_job
-from qanat.service.answers import named_run
+from qanat.service.answers import in_one_line, named_run
 from qanat.service.shapes import Order, Receipt
 from qanat.service.starting import Submission, stored_plan
 from qanat.service.status import job_of
+from qanat.service.why import why
 from qanat.store.opening import Store
 
 
@@ -30,6 +32,13 @@ def resumption(store: Store, job_id: int, key: str | None) -> Submission:
         cause = f"job {job_id} is a step of run {parent.job_id}, whose pools and turn it must keep to"
         raise WrongState(cause, fix=f"once that has ended: qanat workflow {operation} {parent.job_id}")
     return Submission(stored_plan(store, job_id), job_id, True, key)
+
+
+def hindrances(store: Store, run: Run) -> list[str]:
+    """Waits that will not end by themselves."""
+    return [
+        in_one_line(wait) for wait in why(store, run.id, time.time()).waits if not wait.tasks or wait.lack is Lack.TAGS
+    ]
 
 
 def accepted(submission: Submission, run: Run) -> Receipt:

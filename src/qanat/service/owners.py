@@ -21,15 +21,17 @@ from qanat.store.opening import Store
 _POLL_SECONDS = 0.1
 
 
+def this_process(store: Store, home: Home, slots: int | None, tags: Mapping[str, str]) -> Worker:
+    """As a worker for its own runs."""
+    own_id = store.database.client_id
+    worker = Worker(own_id, socket.gethostname(), os.getpid(), slots, dict(tags), str(home.lock_path(own_id)))
+    return replace(worker, heard_at=time.time(), serves=own_id, home_id=home.read_id())
+
+
 @contextmanager
-def registered(
-    store: Store, home: Home, slots: int | None, tags: Mapping[str, str], url: str = "", free_bytes: int | None = None
-) -> Iterator[Worker]:
-    """This process as a worker: a server's if it has a `url`. The kernel drops its lock however it dies."""
-    worker_id = store.database.client_id
-    path = home.lock_path(worker_id)
-    worker = Worker(worker_id, socket.gethostname(), os.getpid(), slots, dict(tags), str(path), time.time())
-    worker = replace(worker, serves=SERVERS if url else worker_id, url=url, free_bytes=free_bytes)
+def registered(store: Store, worker: Worker) -> Iterator[Worker]:
+    """The kernel drops its lock however it dies."""
+    path = Path(worker.lock_path)
     with path.open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
@@ -82,7 +84,7 @@ def take_from_silent_owner(store: Store, run: Run, is_stop_asked: Callable[[], b
 
 
 def is_any_server_alive(store: Store, now: float) -> bool:
-    servers = store.queue.survey(SERVERS, now, 0).workers
+    servers = [node for node in store.workers.serving(SERVERS) if node.role.may_lead]
     return any(now - each.heard_at < LEASE_SECONDS and not has_died(each) for each in servers)
 
 

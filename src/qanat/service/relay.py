@@ -1,4 +1,4 @@
-"""Carries the leader's launches and stops: by a call to its own supervisor, and to the others by a wake-up.
+"""Carries the leader's launches and stops: by a call to its own supervisor, and to other servers by a wake-up.
 
 An order is in the store before it is sent, and every server polls for its own, so a wake-up only saves time.
 """
@@ -18,24 +18,25 @@ _LISTEN_SECONDS = 0.5
 
 
 class Relay:
-    def __init__(self, database: Database, worker_id: str, supervisor: Supervisor, hear: Callable[[str], None]) -> None:
-        """`hear` is given each name that any server rings for: a worker's id, or `LEADER`."""
+    def __init__(
+        self, database: Database, worker_id: str, supervisor: Supervisor | None, hear: Callable[[str], None] | None
+    ) -> None:
+        """`hear` is given each name that any node rings for: a worker's id, or `LEADER`. It costs a connection."""
         self._worker_id = worker_id
         self._supervisor = supervisor
-        self._hear = hear
         self._bell = Bell(database)
         self._ringing = Loop("notify", self._bell.ring, _LISTEN_SECONDS, recovers=True)
-        listening = Loop("listen", self._listen, 0, recovers=True)
-        self.loops = [] if database.is_embedded else [self._ringing, listening]
+        listening = [Loop("listen", lambda: self._listen(hear), 0, recovers=True)] if hear else []
+        self.loops = [] if database.is_embedded else [self._ringing, *listening]
 
     def launch(self, attempt: Attempt) -> None:
-        if attempt.worker == self._worker_id:
+        if self._supervisor and attempt.worker == self._worker_id:
             self._supervisor.launch(attempt)
         else:
             self.ring(attempt.worker)
 
     def stop(self, attempt: Attempt) -> None:
-        if attempt.worker == self._worker_id:
+        if self._supervisor and attempt.worker == self._worker_id:
             self._supervisor.stop(attempt)
         else:
             self.ring(attempt.worker)
@@ -45,6 +46,6 @@ class Relay:
             self._bell.note(name)
             self._ringing.wake()
 
-    def _listen(self) -> None:
+    def _listen(self, hear: Callable[[str], None]) -> None:
         for name in self._bell.listen(_LISTEN_SECONDS):
-            self._hear(name)
+            hear(name)

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic can describe no other.
 
 from qanat.jobfile.tree import Document
+from qanat.model.nodes import Role
 from qanat.model.records import Phase, RunKind, RunState, StopKind, TaskState
 
 Which: TypeAlias = Literal["all", "live", "ended"]
@@ -34,10 +35,24 @@ class Server(TypedDict):
     cluster_name: str
 
 
-class ClusterMember(TypedDict):
+class NodeReport(TypedDict):
+    """`slots` is null for dynamic slots. In `trouble` a node says why it cannot start tasks."""
+
     id: str
-    address: str
+    name: str
+    role: Role
     leader: bool
+    state: Literal["ready", "draining", "troubled", "silent"]
+    trouble: str | None
+    slots: int | None
+    used_slots: int
+    tags: dict[str, str]
+    free_bytes: int | None
+    host: str
+    pid: int
+    url: str | None
+    version: str
+    heard_at: str
 
 
 class Job(TypedDict):

@@ -98,9 +98,10 @@ class AttemptStore:
                 connection.execute(checkpoints.insert(), its_task | values)
         return True
 
-    def end(self, attempt: AttemptId, outcome: Outcome, now: float) -> None:
+    def end(self, attempt: AttemptId, outcome: Outcome, now: float, last_lines: str | None = None) -> None:
+        ending = {"ended_at": now, "waiting_for": None, "last_lines": last_lines}
         with self._database.writing() as connection:
-            connection.execute(_UPDATE_LIVE, the(attempt) | vars(outcome) | {"ended_at": now, "waiting_for": None})
+            connection.execute(_UPDATE_LIVE, the(attempt) | vars(outcome) | ending)
 
     def report(self, reports: Mapping[AttemptId, Report]) -> list[AttemptId]:
         """Returns those written. A locked row is passed over, so that metrics wait for nobody and join no deadlock."""
@@ -112,6 +113,8 @@ class AttemptStore:
             for attempt in written:
                 counts = reports[attempt].counts
                 values = vars(reports[attempt]) | {"counts": None if counts is None else counts_to_json(counts)}
+                if values["last_lines"] is None:
+                    del values["last_lines"]
                 connection.execute(_UPDATE_LIVE, the(attempt) | values)
         return written
 

@@ -49,13 +49,13 @@ class Database:
         self._turn: AbstractContextManager[object] = threading.Lock() if self.is_embedded else nullcontext()
         self.place = place
 
-    def apart(self, *, is_checked: bool = False) -> Database:
+    def apart(self, size: int = _POOL_SIZE, *, is_checked: bool = False) -> Database:
         """The same store through connections of its own, so that one kind of work cannot starve another.
 
         `is_checked` tests each before use, for callers who would not try again after a restart of the store.
         """
         other = copy.copy(self)
-        other._engine = self._new_engine(pool_size=_POOL_SIZE, pool_pre_ping=is_checked and not self.is_embedded)
+        other._engine = self._new_engine(pool_size=size, pool_pre_ping=is_checked and not self.is_embedded)
         return other
 
     @classmethod
@@ -123,6 +123,11 @@ class Database:
     def driver_arguments(self) -> dict[str, Any]:
         """For a connection that no pool may hold."""
         return dict(self._engine.dialect.create_connect_args(self._engine.url)[1])
+
+    def own_address(self) -> str:
+        """This machine's, on the network by which it reaches PostgreSQL."""
+        with self.reading() as connection:
+            return postgres.own_address(connection)
 
     def _fix_for(self, cause: str) -> str:
         if not self.is_embedded:

@@ -31,6 +31,8 @@ class Lead:
     heard_at: float
     policy: Policy
     began_at: float
+    scheduler: str | None = None
+    """The address of the Dask scheduler that it hosts."""
 
 
 class LeaderStore:
@@ -40,12 +42,12 @@ class LeaderStore:
     def read(self) -> Lead:
         with self._database.reading() as connection:
             row = connection.execute(_READ).one()
-        return Lead(row.term, row.worker, row.heard_at, Policy.from_json(row.policy), row.began_at)
+        return Lead(row.term, row.worker, row.heard_at, Policy.from_json(row.policy), row.began_at, row.scheduler)
 
     def take(self, seen: Lead, worker_id: str, policy: Policy, now: float) -> int | None:
         """The new term, unless the row has changed since it was seen."""
         times = {"began_at": now, "heard_at": now}
-        values = {"term": seen.term + 1, "worker": worker_id, "policy": policy.to_json(), **times}
+        values = {"term": seen.term + 1, "worker": worker_id, "policy": policy.to_json(), "scheduler": None, **times}
         with self._database.writing() as connection:
             if seen.worker not in (None, worker_id):
                 end_transactions_of(connection, seen.worker or "")
@@ -56,9 +58,13 @@ class LeaderStore:
         with self._database.writing() as connection:
             return bool(connection.execute(_HELD, {"the_term": term, "heard_at": now}).rowcount)
 
+    def announce(self, term: int, scheduler: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute(_HELD, {"the_term": term, "scheduler": scheduler})
+
     def resign(self, term: int) -> None:
         with self._database.writing() as connection:
-            connection.execute(_UPDATE, {"the_term": term, "worker": None})
+            connection.execute(_UPDATE, {"the_term": term, "worker": None, "scheduler": None})
 
 
 def hold_term(connection: sa.Connection, term: int | None) -> None:

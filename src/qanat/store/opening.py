@@ -39,10 +39,14 @@ class Store:
 
     @classmethod
     def of(cls, home: Home) -> Store:
-        home.create()
-        database = Database.shared(home.store_url) if home.store_url else Database.embedded(home.store_path)
-        schema.migrate(database)
+        schema.prepare(database := database_of(home))
         return cls(database)
 
     def close(self) -> None:
         self.database.close()
+
+
+def database_of(home: Home) -> Database:
+    """Of whatever version."""
+    home.create()
+    return Database.shared(home.store_url) if home.store_url else Database.embedded(home.store_path)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import socket
 from collections.abc import Sequence
 from typing import Any
 
@@ -58,6 +60,12 @@ def begin(connection: sa.Connection, *, is_writing: bool) -> None:
     driver: Any = connection.connection.driver_connection
     if driver.autocommit == is_writing:
         driver.autocommit = not is_writing
+
+
+def own_address(connection: sa.Connection) -> str:
+    driver: Any = connection.connection.driver_connection
+    with socket.socket(fileno=os.dup(driver.fileno())) as twin:
+        return "127.0.0.1" if twin.family == socket.AF_UNIX else str(twin.getsockname()[0])
 
 
 def end_transactions_of(connection: sa.Connection, client_id: str) -> None:

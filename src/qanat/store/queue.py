@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from qanat.model.json import Json
-from qanat.model.records import Attempt, Run, RunKind, RunState, Turn, Worker
+from qanat.model.records import Attempt, Run, RunKind, RunState, TaskState, Turn, Worker
 from qanat.store.database import Database
 from qanat.store.rows import ATTEMPT_COLUMNS, IS_LATEST_ATTEMPT, QUEUE_ORDER, RUN_COLUMNS, attempt_of, run_of, turn_of
 from qanat.store.tables import attempts, runs, tasks
@@ -118,6 +118,13 @@ class QueueStore:
     def _heads(self, query: sa.Executable, parameters: dict[str, str]) -> list[Head]:
         with self._database.reading() as connection:
             return [Head(*row) for row in connection.execute(query, parameters)]
+
+    def count_tasks(self, owner: str, lane: str, limit: int) -> int:
+        """Those that wait in a lane."""
+        query = sa.select(tasks.c.number).where(_IS_ITS_RUN, _IS_QUEUED, runs.c.lane == lane)
+        query = query.where(tasks.c.state == TaskState.WAITING).limit(limit)
+        with self._database.reading() as connection:
+            return len(connection.execute(query, {"owner": owner}).all())
 
     def waiting(self, owner: str, limit: int | None) -> list[Run]:
         """In the order of admission. For people, since it reads the whole queue."""

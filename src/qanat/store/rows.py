@@ -37,7 +37,7 @@ _KEYS_AT_A_TIME = 500
 
 RUN_COLUMNS = [runs.c[field.name] for field in fields(Run)]
 TASK_COLUMNS = [tasks.c[field.name] for field in fields(Task)]
-ATTEMPT_COLUMNS = [column for column in attempts.c if column.name not in ("claim", "counts", "ended_at")]
+ATTEMPT_COLUMNS = [column for column in attempts.c if column.name not in ("claim", "counts", "ended_at", "last_lines")]
 QUEUE_ORDER = (runs.c.rank, runs.c.seniority, runs.c.step_rank, runs.c.created_at)
 UNQUEUED = dict.fromkeys(("turn", "lane", "rank", "seniority", "step_rank", "waiting_since"))
 IS_AWAITED = sa.text("runs.is_awaited")
@@ -134,4 +134,5 @@ def attempt_of(row: Row) -> Attempt:
         row.progress_at,
         row.waiting_for,
         row.keeps and Demand(**row.keeps),
+        row.home_id,
     )

@@ -26,8 +26,14 @@ leader = sa.Table(
     required("heard_at", sa.Double),
     required("began_at", sa.Double),
     sa.Column("policy", sa.JSON(none_as_null=True)),
+    sa.Column("scheduler", sa.Text),
 )
 """Always one row."""
+
+cluster_key = sa.Table(
+    "cluster_key", metadata, key("id"), required("certificate", sa.Text), required("private_key", sa.Text)
+)
+"""One row at most."""
 
 workers = sa.Table(
     "workers",
@@ -44,6 +50,13 @@ workers = sa.Table(
     sa.Column("free_bytes", sa.BigInteger),
     required("is_draining", sa.Boolean),
     sa.Column("trouble", AnyText),
+    required("role", sa.Text),
+    required("label", AnyText),
+    required("release", sa.Text),
+    required("home_id", AnyText),
+    required("log_address", sa.Text),
+    sa.Column("load", sa.JSON(none_as_null=True)),
+    sa.Column("grace_seconds", sa.Double),
 )
 
 runs = sa.Table(
@@ -87,6 +100,7 @@ runs = sa.Table(
     index_among("queue", "owner", "lane", "rank", "seniority", "step_rank", "created_at", where="lane IS NOT NULL"),
     index_among("runs_by_deadline", "owner", "kind", "review_at", where="review_at IS NOT NULL"),
     index_among("runs_by_wait", "waiting_since", where="waiting_since IS NOT NULL"),
+    index_among("children", "parent_id", where="parent_id IS NOT NULL"),
     index_among("awaited_runs", "parent_id", where="is_awaited"),
     index_among("awaited_ends", "parent_id", "ended_at", where="is_awaited AND ended_at IS NOT NULL"),
 )
@@ -159,6 +173,8 @@ attempts = sa.Table(
     required("has_checkpointed", sa.Boolean),
     sa.Column("progress_at", sa.Double),
     sa.Column("keeps", sa.JSON(none_as_null=True)),
+    required("home_id", AnyText),
+    sa.Column("last_lines", AnyText),
     index_among("one_live_attempt_a_task", "run_id", "pipeline", "task", where="ended_at IS NULL", unique=True),
     index_among("live_attempts", "worker", where="ended_at IS NULL"),
 )

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import sqlalchemy as sa
 
+from qanat.model.nodes import Load, Role
 from qanat.model.records import AttemptState, Worker
 from qanat.store.database import Database
 from qanat.store.leader import hold_term
 from qanat.store.postgres import end_transactions_of
+from qanat.store.rows import Row
 from qanat.store.tables import attempts, workers
 
+_SET_BY_OTHERS = ("tags", "grace_seconds")
+"""A worker writes them only when it joins, and reads them back."""
 _IS_THE_WORKER = workers.c.id == sa.bindparam("the_id")
 _RENEW = workers.update().where(_IS_THE_WORKER)
 _FIND = sa.select(workers).where(_IS_THE_WORKER)
@@ -27,14 +34,28 @@ class WorkerStore:
 
     def renew(self, worker: Worker) -> None:
         """Also how a worker joins, and how one that was given up for dead joins again."""
+        values = vars(worker) | {"load": worker.load and vars(worker.load)}
+        news = {name: value for name, value in values.items() if name not in _SET_BY_OTHERS}
+        if not worker.is_draining:
+            del news["is_draining"]
         with self._database.writing() as connection:
-            if not connection.execute(_RENEW, vars(worker) | {"the_id": worker.id}).rowcount:
-                connection.execute(workers.insert(), vars(worker))
+            if not connection.execute(_RENEW, news | {"the_id": worker.id}).rowcount:
+                connection.execute(workers.insert(), values)
+
+    def replace_tags(self, worker_id: str, tags: Mapping[str, str]) -> None:
+        self._set(worker_id, tags=dict(tags))
+
+    def ask_to_leave(self, worker_id: str, grace_seconds: float) -> None:
+        self._set(worker_id, is_draining=True, grace_seconds=grace_seconds)
+
+    def _set(self, worker_id: str, **values: object) -> None:
+        with self._database.writing() as connection:
+            connection.execute(_RENEW, values | {"the_id": worker_id})
 
     def find(self, worker_id: str) -> Worker | None:
         with self._database.reading() as connection:
             row = connection.execute(_FIND, {"the_id": worker_id}).first()
-        return Worker(**row._asdict()) if row else None
+        return _worker_of(row) if row else None
 
     def serving(self, owner: str) -> list[Worker]:
         with self._database.reading() as connection:
@@ -55,4 +76,8 @@ class WorkerStore:
 
 
 def workers_serving(connection: sa.Connection, owner: str) -> list[Worker]:
-    return [Worker(**row._asdict()) for row in connection.execute(_SERVING, {"owner": owner})]
+    return list(map(_worker_of, connection.execute(_SERVING, {"owner": owner})))
+
+
+def _worker_of(row: Row) -> Worker:
+    return replace(Worker(**row._asdict()), role=Role(row.role), load=row.load and Load(**row.load))

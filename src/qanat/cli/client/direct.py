@@ -13,11 +13,10 @@ from qanat.cli.client.interface import Client, Unreachable
 from qanat.model.home import Home
 from qanat.model.records import MAX_JOB_ID, StopKind
 from qanat.service import answers, orders, starting, stopping
-from qanat.service.job_log import events_as_log, local_log
+from qanat.service.cluster import roster
 from qanat.service.owners import end_abandoned_runs, is_any_server_alive
-from qanat.service.shapes import Explanation, Job, Order, Receipt, Report, Which
+from qanat.service.shapes import Explanation, Job, NodeReport, Order, Receipt, Report, Which
 from qanat.service.status import job_of
-from qanat.service.why import why
 from qanat.store.database import StoreUnavailable
 from qanat.store.opening import Store
 
@@ -76,8 +75,15 @@ class StoreClient(Client):
         return answers.explanation(self._store, job_id)
 
     def log(self, job_id: int) -> Iterator[bytes]:
-        run = answers.logged_run(self._store, job_id)
-        return iter([events_as_log(self._store, run)]) if run.started_at is None else local_log(self._home, run)
+        from qanat.service.logs.whole import WholeLog, in_blocks  # Other commands start sooner without TLS.
+
+        return in_blocks(WholeLog.of(self._store, self._home, answers.logged_run(self._store, job_id)).open())
+
+    def nodes(self) -> list[NodeReport]:
+        return roster.nodes(self._store)
+
+    def drain(self, name: str, grace_seconds: float) -> NodeReport:
+        return roster.drain(self._store, name, grace_seconds)
 
     def renew_lease(self, job_id: int, run: str) -> None:
         self._store.clients.renew(run, time.time())
@@ -96,7 +102,5 @@ class StoreClient(Client):
         end_abandoned_runs(store)
         run = starting.submit(store, submission, store.leader.read().policy, time.time())
         accepted = orders.accepted(submission, run)
-        # Only this way can a job be submitted while no server runs.
-        waits = why(store, run.id, time.time()).waits
-        accepted["warnings"] += [answers.in_one_line(wait) for wait in waits if not wait.tasks]
+        accepted["warnings"] += orders.hindrances(store, run)  # Only this way can a job come while no server runs.
         return accepted

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from qanat.model.errors import TransientError, UnknownJob
 from qanat.model.records import RunKind, StopKind
-from qanat.service.shapes import Explanation, Job, Order, Receipt, Report, Which
+from qanat.service.shapes import Explanation, Job, NodeReport, Order, Receipt, Report, Which
 
 if TYPE_CHECKING:
     from qanat.service.workflows.interface import Workflows
@@ -71,6 +71,13 @@ class Client(ABC):
     @abstractmethod
     def log(self, job_id: int) -> Iterator[bytes]:
         """In pieces, since a Console sink's log can be larger than memory."""
+
+    @abstractmethod
+    def nodes(self) -> list[NodeReport]: ...
+
+    @abstractmethod
+    def drain(self, name: str, grace_seconds: float) -> NodeReport:
+        """Does not wait."""
 
     @abstractmethod
     def renew_lease(self, job_id: int, run: str) -> None:

@@ -16,7 +16,7 @@ from qanat.jobfile.portable import document_to_json
 from qanat.model.errors import TransientError, UnknownJob
 from qanat.model.json import Json
 from qanat.model.records import MAX_JOB_ID, RunState, StopKind
-from qanat.service.shapes import ClusterMember, Explanation, Job, Order, Receipt, Report, Server, Which
+from qanat.service.shapes import Explanation, Job, NodeReport, Order, Receipt, Report, Server, Which
 
 if TYPE_CHECKING:
     from qanat.service.workflows.interface import Workflows
@@ -51,9 +51,16 @@ class HttpClient(Client):
         except UnknownJob:
             raise self._transport.not_qanat(detail=", or not under this path") from None
 
-    def members(self) -> list[ClusterMember]:
-        answer = self._transport.json(Request("GET", "/api/members"), frozenset({"members"}))
-        return cast(list[ClusterMember], answer["members"])
+    def nodes(self) -> list[NodeReport]:
+        with self._sure_of_the_server():
+            answer = self._transport.json(Request("GET", "/api/workers"), frozenset({"workers"}))
+        return cast(list[NodeReport], answer["workers"])
+
+    def drain(self, name: str, grace_seconds: float) -> NodeReport:
+        query = urlencode({"name": name, "grace": grace_seconds}, errors="backslashreplace")
+        with self._sure_of_the_server():
+            answer = self._transport.json(Request("POST", f"/api/workers/drain?{query}"), NodeReport.__required_keys__)
+        return cast(NodeReport, answer)
 
     def stop(self, job_id: int, kind: StopKind, run: str | None = None) -> Job:
         request = Request("POST", _path(job_id, "/stop", kind=kind.value, run=run))

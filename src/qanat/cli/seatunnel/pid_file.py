@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 import psutil
 
 from qanat.model.errors import QanatError
+from qanat.model.nodes import Role
 
 _SUFFIX = ".pid"
 
@@ -26,15 +27,17 @@ def unwritable(path: Path, error: OSError) -> QanatError:
 
 
 @contextmanager
-def claimed(seatunnel_home: Path, cluster_name: str) -> Iterator[None]:
-    path = _path(seatunnel_home, cluster_name)
+def claimed(seatunnel_home: Path, cluster_name: str, role: Role) -> Iterator[None]:
+    path = _path(seatunnel_home, cluster_name, role)
     try:
         descriptor = _locked(path)
         os.ftruncate(descriptor, 0)
         os.write(descriptor, f"{os.getpid()}\n".encode())
     except BlockingIOError:
         fix = "stop it first with stop-seatunnel-cluster.sh"
-        raise QanatError(f"a server of {cluster_name} is already running", at=str(path), fix=fix) from None
+        raise QanatError(
+            f"a {'server' if role is Role.BOTH else role} of {cluster_name} is already running", at=str(path), fix=fix
+        ) from None
     except OSError as error:
         raise unwritable(path, error) from None
     try:
@@ -45,9 +48,9 @@ def claimed(seatunnel_home: Path, cluster_name: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def server_process(seatunnel_home: Path, cluster_name: str) -> psutil.Process | None:
+def server_process(seatunnel_home: Path, cluster_name: str, role: Role) -> psutil.Process | None:
     """After a crash the number may have passed to a stranger, who will not have the file open."""
-    path = _path(seatunnel_home, cluster_name)
+    path = _path(seatunnel_home, cluster_name, role)
     try:
         process = psutil.Process(int(path.read_text()))
         return process if any(Path(file.path) == path.resolve() for file in process.open_files()) else None
@@ -60,11 +63,13 @@ def server_process(seatunnel_home: Path, cluster_name: str) -> psutil.Process | 
 
 
 def running_clusters(seatunnel_home: Path) -> list[str]:
-    return sorted(unquote(path.stem) for path in logs_folder(seatunnel_home).glob(f"*{_SUFFIX}") if _is_locked(path))
+    paths = filter(_is_locked, logs_folder(seatunnel_home).glob(f"*{_SUFFIX}"))
+    return sorted({unquote(path.stem.partition("+")[0]) for path in paths})
 
 
-def _path(seatunnel_home: Path, cluster_name: str) -> Path:
-    return logs_folder(seatunnel_home) / (quote(os.fsencode(cluster_name), safe="") + _SUFFIX)
+def _path(seatunnel_home: Path, cluster_name: str, role: Role) -> Path:
+    stem = quote(os.fsencode(cluster_name), safe="") + ("" if role is Role.BOTH else f"+{role}")
+    return logs_folder(seatunnel_home) / (stem + _SUFFIX)
 
 
 def _locked(path: Path) -> int:

@@ -1,4 +1,4 @@
-"""`stop-seatunnel-cluster.sh`: drains the server that was started from this SEATUNNEL_HOME, and waits for it."""
+"""`stop-seatunnel-cluster.sh`: drains the nodes that were started from this SEATUNNEL_HOME, and waits for them."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from qanat.cli.seatunnel import arguments, pid_file
 from qanat.cli.seatunnel.arguments import CLUSTER, HELP
 from qanat.cli.text import say
 from qanat.model.errors import QanatError
+from qanat.model.nodes import Role
 from qanat.server.config import hazelcast
 from qanat.server.config.files import Files
 
 _FLAGS = (CLUSTER, HELP)
+_WORKERS_FIRST = (Role.WORKER, Role.BOTH, Role.MASTER)
 _STOP_SECONDS = 120
 _POLL_SECONDS = 0.05
 
@@ -27,11 +29,19 @@ def run(words: Sequence[str], seatunnel_home: Path) -> int:
         say(arguments.usage("stop-seatunnel-cluster.sh", _FLAGS))
         return 0
     arguments.refuse_unknown(given)
-    name = given.one(CLUSTER) or hazelcast.cluster_name(Files.under(seatunnel_home).member_keys())
-    if process := pid_file.server_process(seatunnel_home, name):
-        _stop(process)
-        say(f"{name} has stopped.")
+    names = {
+        role: given.one(CLUSTER) or hazelcast.cluster_name(Files.under(seatunnel_home, role).member_keys())
+        for role in _WORKERS_FIRST
+    }
+    stopped = []
+    for role, name in names.items():
+        if process := pid_file.server_process(seatunnel_home, name, role):
+            _stop(process)
+            stopped.append(name)
+    if stopped:
+        say("\n".join(f"{name} has stopped." for name in dict.fromkeys(stopped)))
     else:
+        name = names[Role.BOTH]
         others = ", ".join(pid_file.running_clusters(seatunnel_home))
         say(f"{name} is not running." + (f" These are, and {CLUSTER} names one: {others}" if others else ""))
     return 0

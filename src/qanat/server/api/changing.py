@@ -1,6 +1,7 @@
 """Routes that submit, resume and stop jobs."""
 
 import time
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -8,11 +9,13 @@ from fastapi import APIRouter, Query, Request
 from qanat.model.records import StopKind
 from qanat.server.api.bodies import Body, OrderBody, order_of
 from qanat.server.api.common import JobId, Key, RunId, failures, refusing
-from qanat.server.calling import TheDesk
+from qanat.server.calling import Desk, TheDesk
 from qanat.server.replies import Reply
 from qanat.service import answers, orders
 from qanat.service.shapes import Job, Receipt
+from qanat.service.starting import Submission
 from qanat.service.status import job_of
+from qanat.store.database import StoreUnavailable
 
 _ORDER = Body(OrderBody)
 
@@ -25,7 +28,7 @@ async def submit(desk: TheDesk, request: Request, key: Key = None) -> Reply:
     with refusing():
         body = await _ORDER.of(request, desk)
         submission = await desk.compute(lambda: orders.planned(order_of(body), key or None))
-        return Reply(orders.accepted(submission, await desk.write(desk.node.submit, submission)))
+        return await _accept(desk, submission)
 
 
 @router.post("/{id}/resume", response_model=Receipt, responses=failures(404, 409, 429))
@@ -33,7 +36,7 @@ async def resume(desk: TheDesk, job_id: JobId, key: Key = None) -> Reply:
     """Goes on from an ended job's checkpoints. A finished job stays as it is."""
     with refusing():
         submission = await desk.write(orders.resumption, desk.node.store, job_id, key or None)
-        return Reply(orders.accepted(submission, await desk.write(desk.node.submit, submission)))
+        return await _accept(desk, submission)
 
 
 @router.post("/{id}/stop", response_model=Job, responses=failures(404))
@@ -53,3 +56,12 @@ async def renew_lease(desk: TheDesk, job_id: JobId, run: Annotated[str, Query(pa
         named = await desk.write(answers.named_run, store, job_id, run)
         await desk.write(store.clients.renew, named.id, time.time())
         return Reply(job_of(named, time.time()))
+
+
+async def _accept(desk: Desk, submission: Submission) -> Reply:
+    run = await desk.write(desk.node.submit, submission)
+    receipt = orders.accepted(submission, run)
+    if submission.plan.settings.tag_filter:
+        with suppress(StoreUnavailable):
+            receipt["warnings"] += await desk.read(orders.hindrances, desk.node.store, run)
+    return Reply(receipt)

@@ -6,15 +6,13 @@ from fastapi import APIRouter, Query
 from starlette.responses import PlainTextResponse, Response
 from typing_extensions import TypedDict
 
-from qanat.model.errors import QanatError
 from qanat.model.records import MAX_JOB_ID
 from qanat.server.api.common import JobId, RunId, failures, refusing
 from qanat.server.calling import TheDesk
-from qanat.server.logs import job_log
-from qanat.server.replies import Refusal, Reply
+from qanat.server.logs import whole_log
+from qanat.server.replies import Reply
 from qanat.server.streaming import Streamed
 from qanat.service import answers
-from qanat.service.job_log import events_as_log
 from qanat.service.shapes import Explanation, Job, Report, Which
 
 router = APIRouter(prefix="/jobs")
@@ -56,12 +54,6 @@ async def why(desk: TheDesk, job_id: JobId) -> Reply:
 @router.get("/{id}/log", response_class=PlainTextResponse, responses=failures(404))
 async def log(desk: TheDesk, job_id: JobId) -> Response:
     """A job that never ran has its stored events for a log."""
-    store = desk.node.store
     with refusing():
-        run = await desk.read(answers.logged_run, store, job_id)
-        if run.started_at is None:
-            return PlainTextResponse(await desk.read(events_as_log, store, run))
-    if (blocks := await job_log(desk, run)) is None:
-        fix = "ask on the machine that ran it, without QANAT_SERVER and with the QANAT_HOME that it used"
-        raise Refusal.of(QanatError(f"no running server has the log of job {job_id}", fix=fix), 404)
-    return Streamed(blocks, media_type="text/plain")
+        run = await desk.read(answers.logged_run, desk.node.store, job_id)
+    return Streamed(await whole_log(desk, run), media_type="text/plain")

@@ -6,7 +6,8 @@ import re
 
 from qanat.jobfile.yaml_tree import shown
 from qanat.model.credentials import Credentials
-from qanat.model.needs import Policy, Strategy
+from qanat.model.needs import Allocation, Policy, Strategy
+from qanat.model.nodes import ProcessLimits
 from qanat.server.config.keys import LAST_PORT, Keys, Vocabulary, as_integer
 from qanat.server.settings import ServerSettings
 from qanat.service.node_settings import NodeSettings
@@ -17,6 +18,7 @@ _DEFAULT_PORT_RANGE = 100
 _DEFAULT_ACCOUNT = "admin"
 _DEFAULT_PROGRESS_SECONDS = 60
 _CONTEXT_PATH = re.compile(r"(?:/(?!\.+(?:/|$))[A-Za-z0-9._~-]+)*")
+_PORT_RANGE = re.compile(r"([0-9]{1,5}) *- *([0-9]{1,5})")
 _DATABASE_SERVER = re.compile(r"(?:\[[^\s\]]+\]|[^\s:/@,]+):[0-9]{1,5}")
 
 
@@ -28,12 +30,13 @@ VOCABULARY = Vocabulary(
     "seatunnel",
     used=[
         *_under("engine", "history-job-expire-minutes job-schedule-strategy print-job-metrics-info-interval"),
-        *_under("engine.slot-service", "dynamic-slot slot-num"),
+        *_under("engine.slot-service", "dynamic-slot slot-num slot-allocate-strategy"),
         *_under("engine.checkpoint", "interval timeout"),
         *_under("engine.http", "enable-http port context-path enable-dynamic-port port-range enable-https"),
         *_under("engine.http", "enable-basic-auth basic-auth-username basic-auth-password"),
         "engine.telemetry.logs.scheduled-deletion-enable",
         *_under("qanat", "host insecure queue-limit connections-per-database connection-caps min-free-memory-mb"),
+        *_under("qanat", "node-ports scheduler process-max-tasks process-max-memory-mb process-idle-seconds"),
     ],
     without_effect={
         "there is no JVM to tune": [
@@ -48,7 +51,6 @@ VOCABULARY = Vocabulary(
             "engine", "job-metrics-backup-interval job-metrics-partition-count"
         ),
         "there are no thread pools to report on; /health reports each loop": ["engine.print-execution-info-interval"],
-        "there is one way to choose a worker": ["engine.slot-service.slot-allocate-strategy"],
         "schema changes take no checkpoint of their own": ["engine.checkpoint.schema-change-timeout"],
         "metrics are always served": ["engine.telemetry.metric.enabled"],
         "job events are not posted anywhere": _under("engine.event-report-http", "url headers"),
@@ -68,7 +70,6 @@ def server_settings(keys: Keys, has_member_port: bool) -> ServerSettings:
     port, port_range = _ports(keys, has_member_port)
     return ServerSettings(
         node=node_settings(keys),
-        host=keys.text("qanat.host", "").strip() or ServerSettings.host,
         port=port,
         port_range=port_range,
         context_path=_context_path(keys),
@@ -120,7 +121,30 @@ def node_settings(keys: Keys) -> NodeSettings:
         slots=_slots(keys),
         policy=_policy(keys),
         keeps_logs=not keys.boolean("engine.telemetry.logs.scheduled-deletion-enable", True),
+        limits=_process_limits(keys),
+        host=keys.text("qanat.host", "").strip() or NodeSettings.host,
+        ports=_node_ports(keys),
+        scheduler=keys.text("qanat.scheduler", "").strip() or None,
     )
+
+
+def _process_limits(keys: Keys) -> ProcessLimits:
+    usual = ProcessLimits()
+    return ProcessLimits(
+        tasks=keys.integer("qanat.process-max-tasks", usual.tasks),
+        memory_bytes=keys.integer("qanat.process-max-memory-mb", usual.memory_bytes // 2**20) * 2**20,
+        idle_seconds=keys.number("qanat.process-idle-seconds", usual.idle_seconds),
+    )
+
+
+def _node_ports(keys: Keys) -> range:
+    name = "qanat.node-ports"
+    if name not in keys:
+        return NodeSettings.ports
+    found = _PORT_RANGE.fullmatch(keys.text(name, "").strip())
+    if not found or not 0 < int(found[1]) < int(found[2]) <= LAST_PORT:
+        raise keys.error(name, "must be a range of at least two ports", "write one such as 5900-5909")
+    return range(int(found[1]), int(found[2]) + 1)
 
 
 def _seconds(milliseconds: int | None) -> float | None:
@@ -146,6 +170,9 @@ def _policy(keys: Keys) -> Policy:
         checkpoint_interval_seconds=_seconds(keys.integer("engine.checkpoint.interval", None, most=2**63 - 1)),
         checkpoint_timeout_seconds=_seconds(keys.integer("engine.checkpoint.timeout", None, most=2**63 - 1)),
         history_seconds=keys.number("engine.history-job-expire-minutes", usual.history_seconds / 60) * 60,
+        allocation=Allocation(
+            keys.choice("engine.slot-service.slot-allocate-strategy", usual.allocation, list(Allocation))
+        ),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from qanat.jobfile.tree import ObjectNode
 from qanat.jobfile.yaml_tree import read_yaml
 from qanat.model.errors import Location
+from qanat.model.nodes import Role
 from qanat.server.config import engine, hazelcast
 from qanat.server.config.keys import Keys, Note, Vocabulary
 from qanat.server.settings import ServerSettings
@@ -23,19 +24,20 @@ class Files:
     client: Path | None = None
 
     @classmethod
-    def beside(cls, engine: Path) -> Files:
-        return cls._in(engine.parent, engine)
+    def beside(cls, engine: Path, role: Role = Role.BOTH) -> Files:
+        return cls._in(engine.parent, engine, role)
 
     @classmethod
-    def under(cls, seatunnel_home: Path) -> Files:
+    def under(cls, seatunnel_home: Path, role: Role = Role.BOTH) -> Files:
         folder = seatunnel_home / "config"
-        return cls._in(folder, _named("SEATUNNEL_CONFIG", folder / "seatunnel.yaml"))
+        return cls._in(folder, _named("SEATUNNEL_CONFIG", folder / "seatunnel.yaml"), role)
 
     @classmethod
-    def _in(cls, folder: Path, engine: Path | None) -> Files:
+    def _in(cls, folder: Path, engine: Path | None, role: Role) -> Files:
+        of_role = None if role is Role.BOTH else _named("HAZELCAST_CONFIG", folder / f"hazelcast-{role}.yaml")
         return cls(
             engine,
-            _named("HAZELCAST_CONFIG", folder / "hazelcast.yaml"),
+            of_role or _named("HAZELCAST_CONFIG", folder / "hazelcast.yaml"),
             _named("HAZELCAST_CLIENT_CONFIG", folder / "hazelcast-client.yaml"),
         )
 

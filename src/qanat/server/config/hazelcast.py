@@ -42,7 +42,7 @@ MEMBER_VOCABULARY = Vocabulary(
         "state is kept in the store (QANAT_HOME, or QANAT_STORE)": ["map"],
         "the member port always serves the REST API": ["network.rest-api.enabled", "network.rest-api.endpoint-groups"],
         "qanat.host in seatunnel.yaml says where to listen": ["network.interfaces", "network.public-address"],
-        "every server runs tasks and may lead": ["lite-member"],
+        "the command gives a node its role, as in `seatunnel-cluster.sh -r worker`": ["lite-member"],
     },
     refused=_IMPORT,
 )

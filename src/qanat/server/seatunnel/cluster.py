@@ -1,4 +1,4 @@
-"""The routes about the servers as a whole, and this one's tags."""
+"""The routes about the cluster as a whole, and its nodes' tags."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from fastapi import APIRouter, Request
 from typing_extensions import TypedDict
 
 from qanat.control.room import Room, missing_tags
+from qanat.model.errors import ConfigError
 from qanat.model.records import RunState, Worker
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Refusal, Reply
 from qanat.server.seatunnel.arguments import body_schema, body_text, json_value
+from qanat.service.cluster import roster
 from qanat.service.why import scene_of
 from qanat.store.opening import Store
 
@@ -22,7 +24,7 @@ router = APIRouter()
 
 _VERSION = version("qanat")
 _MAX_TAGS_BYTES = 64 * 2**10
-"""Every heartbeat writes them, and every pass reads them."""
+"""Every heartbeat and every pass reads them."""
 
 
 class Overview(TypedDict):
@@ -54,10 +56,18 @@ async def overview(request: Request, desk: TheDesk) -> Reply:
     response_model=TagsUpdated,
     openapi_extra=body_schema({"type": "object", "additionalProperties": {"type": "string"}}),
 )
-async def update_tags(request: Request, desk: TheDesk) -> Reply:
-    """Replaces the tags of the server that is asked, until it restarts."""
-    await desk.write(desk.node.replace_tags, _tags(await request.body()))
+async def update_tags(request: Request, desk: TheDesk, worker: str | None = None) -> Reply:
+    """Replaces the tags of the node that is asked, or of the one that `worker` names, until it restarts."""
+    tags = _tags(await request.body())
+    try:
+        await desk.write(roster.replace_tags, desk.node.store, worker or desk.node.worker.id, tags)
+    except ConfigError as error:
+        raise Refusal.of(error, 400) from None
     return Reply(TagsUpdated(status="success", message="update node tags done."))
+
+
+def live_nodes(room: Room) -> list[Worker]:
+    return [each for each in room.nodes if not room.is_silent(each)]
 
 
 def live_workers(room: Room, tags: Mapping[str, str] | None = None) -> list[Worker]:

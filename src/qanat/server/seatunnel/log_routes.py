@@ -1,9 +1,7 @@
-"""The routes to jobs' logs. `/logs` answers for every server, and `/log` for this one."""
+"""The routes to jobs' logs. `/logs` answers for every node, and `/log` for this one."""
 
 from __future__ import annotations
 
-import json
-import os
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from html import escape
@@ -17,12 +15,15 @@ from pydantic import BeforeValidator
 from typing_extensions import TypedDict
 
 from qanat.model.records import MAX_JOB_ID, MIN_JOB_ID, Run, Worker
-from qanat.server import logs, peers
+from qanat.server import logs
 from qanat.server.calling import Desk, TheDesk
 from qanat.server.replies import Refusal, Reply
 from qanat.server.seatunnel.arguments import DETAIL_HEADER, Arguments
 from qanat.server.seatunnel.shapes import text_forms
 from qanat.server.streaming import Streamed, json_array, reading
+from qanat.service.logs.own import logged_runs, own_lines
+from qanat.service.logs.peers import Peers
+from qanat.service.logs.port import RUNS
 from qanat.service.node import Node
 
 router = APIRouter()
@@ -46,9 +47,10 @@ class Form(Arguments):
 
 @router.get("/logs", response_model=list[LogFile], responses=text_forms(_HTML))
 async def all_logs(desk: TheDesk, form: Annotated[Form, Query()]) -> Response:
-    answers = await peers.ask_others(desk, "/get-all-log-name", _names_in)
+    peers = await desk.read(Peers.of, desk.node.store, desk.node.home)
+    answers = await logs.in_thread(lambda: peers.ask(RUNS, _runs_in))
     own = ((desk.node.worker, names) for names in _own_names(desk.node))
-    theirs = ((worker, names) for worker, every_name in answers.given for names in _batched(every_name))
+    theirs = ((worker, names) for worker, run_ids in answers.given for names in _names(desk.node, run_ids))
     return await _listing(desk, form, chain(own, theirs), answers.gaps)
 
 
@@ -56,13 +58,14 @@ async def all_logs(desk: TheDesk, form: Annotated[Form, Query()]) -> Response:
 async def logs_of_job(
     desk: TheDesk, wanted: Annotated[str, Path(alias="jobIdOrLogName")], form: Annotated[Form, Query()]
 ) -> Response:
-    """For a job's id, the servers that hold a part of its log. For `job-<id>.log`, the whole log as text."""
+    """For a job's id, the nodes that hold a part of its log. For `job-<id>.log`, the whole log as text."""
     if wanted.endswith(".log"):
         run = await _run_of(desk, wanted)
-        return _text(await logs.job_log(desk, run) if run else None)
+        return _text(await logs.whole_log(desk, run) if run else None)
     if not (run := await _run_of(desk, name := f"job-{wanted}.log")):
         return await _listing(desk, form, [], [])
-    answers = await peers.ask_others(desk, f"/log/{name}", HTTPResponse.close)
+    peers = await desk.read(Peers.of, desk.node.store, desk.node.home)
+    answers = await logs.in_thread(lambda: peers.ask(f"{RUNS}/{run.id}", HTTPResponse.close))
     own = [desk.node.worker] if desk.node.home.log_path(run.id).exists() else []
     holders = [*own, *(worker for worker, _ in answers.given)]
     return await _listing(desk, form, [(worker, [name]) for worker in holders], answers.gaps)
@@ -78,7 +81,8 @@ async def own_logs(request: Request, desk: TheDesk) -> Response:
 @router.get("/log/{logName}", response_class=Response, responses=text_forms(_TEXT))
 async def own_log(desk: TheDesk, name: Annotated[str, Path(alias="logName")]) -> Response:
     run = await _run_of(desk, name)
-    return _text(logs.own_log(desk, run) if run else None)
+    lines = run and own_lines(desk.node.home, run.id)
+    return _text(logs.blocks_of(lines) if lines else None)
 
 
 @router.get("/get-all-log-name", response_model=list[str])
@@ -100,26 +104,25 @@ def _text(blocks: AsyncIterator[bytes] | None) -> Response:
 
 
 def _own_names(node: Node) -> Iterator[list[str]]:
-    with os.scandir(node.home.logs_path) as entries:
-        for run_ids in _batched(entry.name.removesuffix(".log") for entry in entries if entry.name.isascii()):
-            yield list(map(logs.log_name, node.store.history.ids_naming(run_ids)))
+    return _names(node, logged_runs(node.home))
 
 
-def _names_in(reply: HTTPResponse) -> list[str]:
-    with reply:
-        names: list[str] = json.load(reply)
-    return names
-
-
-def _batched(names: Iterable[str]) -> Iterator[list[str]]:
-    rest = iter(names)
+def _names(node: Node, run_ids: Iterable[str]) -> Iterator[list[str]]:
+    rest = iter(run_ids)
     while batch := list(islice(rest, _NAMES_AT_ONCE)):
-        yield batch
+        yield [f"job-{job_id}.log" for job_id in node.store.history.ids_naming(batch)]
+
+
+def _runs_in(reply: HTTPResponse) -> list[str]:
+    with reply:
+        return reply.read().decode().split()
 
 
 async def _listing(desk: Desk, form: Form, held: Iterable[tuple[Worker, list[str]]], gaps: Sequence[str]) -> Response:
+    """Any server gives the whole log, so this one stands in for a worker that has no REST API."""
+    own_url = desk.node.worker.url
     batches = (
-        [LogFile(node=worker.name, logLink=f"{worker.url}/logs/{name}", logName=name) for name in names]
+        [LogFile(node=worker.name, logLink=f"{worker.url or own_url}/logs/{name}", logName=name) for name in names]
         for worker, names in held
     )
     headers = {DETAIL_HEADER: ascii("; ".join(gaps))[1:-1]} if gaps else {}

@@ -16,7 +16,7 @@ from prometheus_client.openmetrics import exposition as openmetrics_format
 from qanat.control.loops import LoopState
 from qanat.model.records import RunState, StopKind
 from qanat.server.calling import Desk, TheDesk
-from qanat.server.seatunnel.cluster import live_workers
+from qanat.server.seatunnel.cluster import live_nodes
 from qanat.server.seatunnel.shapes import text_forms
 from qanat.service.node import Node
 from qanat.service.why import scene_of
@@ -68,6 +68,9 @@ def _of_this_server(node: Node) -> Iterator[Metric]:
     yield _gauges("node_state", "1 if this server is healthy.", "address", {node.worker.name: health.is_healthy})
     yield _gauge("qanat_leader", "1 if this server leads.", health.term is not None)
     yield _gauge("qanat_draining", "1 if this server is shutting down.", health.is_draining)
+    yield _gauge(
+        "qanat_dask_trouble", "1 if launches cannot go through Dask, and are slower.", bool(health.dask_trouble)
+    )
     turning = {loop.name: loop.state is LoopState.OK for loop in health.loops}
     yield _gauges("qanat_loop_up", "1 if the loop turns.", "loop", turning)
     ages = {loop.name: loop.seconds_since_turn for loop in health.loops}
@@ -77,7 +80,7 @@ def _of_this_server(node: Node) -> Iterator[Metric]:
 def _from_the_store(node: Node) -> Iterator[Metric]:
     store = node.store
     room, lead, tally = scene_of(store, time.time()).room, store.leader.read(), store.history.tally()
-    workers, cancelling = live_workers(room), store.history.tally_stopping()[StopKind.CANCEL]
+    nodes, cancelling = live_nodes(room), store.history.tally_stopping()[StopKind.CANCEL]
     jobs = {
         **dict.fromkeys(("created", "scheduled", "failing"), 0),  # No job is ever in these states.
         "pending": tally[RunState.PENDING],
@@ -88,8 +91,8 @@ def _from_the_store(node: Node) -> Iterator[Metric]:
         "finished": tally[RunState.FINISHED],
     }
     yield _gauges("job_count", "Jobs in the history and the queue, by state.", "type", jobs)
-    yield _gauge("node_count", "Live servers.", len(workers))
-    leaders = {worker.name: 1 for worker in workers if worker.id == lead.worker}
+    yield _gauge("node_count", "Live servers and workers.", len(nodes))
+    leaders = {each.name: 1 for each in nodes if each.id == lead.worker}
     yield _gauges("cluster_info", "Names the server that leads.", "master", leaders)
     name, slots = node.worker.name, node.worker.slots
     running = sum(attempt.worker == node.worker.id for attempt in room.holds)
@@ -100,8 +103,8 @@ def _from_the_store(node: Node) -> Iterator[Metric]:
     yield _gauge("qanat_leader_term", "Rises with each change of leader.", lead.term)
     yield _gauge("qanat_queue_length", "Jobs that have not started.", tally[RunState.PENDING])
     yield _gauge("qanat_queue_limit", "The length at which submissions are refused.", room.policy.queue_limit)
-    yield _gauge("qanat_slots", "Fixed slots on live servers.", sum(worker.slots or 0 for worker in workers))
-    yield _gauge("qanat_slots_used", "Running tasks on all servers.", len(room.holds))
+    yield _gauge("qanat_slots", "Fixed slots on live nodes.", sum(each.slots or 0 for each in nodes))
+    yield _gauge("qanat_slots_used", "Running tasks on all nodes.", len(room.holds))
 
     vitals = vitals_of(store.database)
     lag = 0 if vitals.next_tick is None else max(time.time() - vitals.next_tick, 0)

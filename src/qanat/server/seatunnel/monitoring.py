@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 import threading
 import time
@@ -10,21 +9,18 @@ import traceback
 from types import FrameType
 from urllib.parse import urlsplit
 
-import anyio
-import psutil
 from fastapi import APIRouter
 from typing_extensions import TypedDict
 
-from qanat.executors.memory import free_bytes
+from qanat.model.nodes import Load
+from qanat.model.records import Worker
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
-from qanat.server.seatunnel.cluster import live_workers
+from qanat.server.seatunnel.cluster import live_nodes
 from qanat.service.why import scene_of
 from qanat.store.opening import Store
 
 router = APIRouter()
-
-_SAMPLE_SECONDS = 0.1
 
 
 class RunningThread(TypedDict):
@@ -39,11 +35,8 @@ class DumpedThread(RunningThread):
 
 @router.get("/system-monitoring-information", response_model=list[dict[str, str]])
 async def system_monitoring_information(desk: TheDesk) -> Reply:
-    """One object for each live server. Of the others, it holds what their heartbeats tell."""
-    servers = await desk.read(_servers, desk.node.store)
-    if own := servers.get(desk.node.worker.id):
-        own.update(_memory() | _interpreter() | await _load())
-    return Reply(list(servers.values()))
+    """One object for each live node, as of its last heartbeat."""
+    return Reply(await desk.read(_nodes, desk.node.store))
 
 
 @router.get("/thread-dump", response_model=list[DumpedThread])
@@ -58,29 +51,33 @@ async def running_threads() -> Reply:
     return Reply([RunningThread(threadName=name) for name in sorted(each.name for each in threading.enumerate())])
 
 
-def _servers(store: Store) -> dict[str, dict[str, str]]:
+def _nodes(store: Store) -> list[dict[str, str]]:
     scene, lead = scene_of(store, time.time()), store.leader.read()
-    return {
-        worker.id: {
-            "isMaster": str(scene.has_leader and worker.id == lead.worker).lower(),
-            "host": urlsplit(worker.url).hostname or worker.host,
-            "port": str(urlsplit(worker.url).port),
-            "operations.running.count": str(sum(attempt.worker == worker.id for attempt in scene.room.holds)),
-            **({} if worker.free_bytes is None else {"heap.memory.free": _size(worker.free_bytes)}),
+    return [
+        {
+            "isMaster": str(scene.has_leader and node.id == lead.worker).lower(),
+            **_address(node),
+            "operations.running.count": str(sum(attempt.worker == node.id for attempt in scene.room.holds)),
+            **(_memory(node.load, node.free_bytes or 0) | _activity(node.load) if node.load else {}),
         }
-        for worker in live_workers(scene.room)
-    }
+        for node in live_nodes(scene.room)
+    ]
 
 
-def _memory() -> dict[str, str]:
-    """The heap stands for this process: what it holds, and what it could still get."""
-    physical, swap = psutil.virtual_memory(), psutil.swap_memory()
-    used, free = psutil.Process().memory_info().rss, free_bytes()
+def _address(node: Worker) -> dict[str, str]:
+    """Of its REST API, or else of its log port."""
+    address = urlsplit(node.url or f"//{node.log_address}")
+    return {"host": address.hostname or node.host, "port": str(address.port)}
+
+
+def _memory(load: Load, free: int) -> dict[str, str]:
+    """The heap stands for the node's own process: what it holds, and what it could still get."""
+    used = load.own_bytes
     sizes = {
-        "physical.memory.total": physical.total,
-        "physical.memory.free": physical.available,
-        "swap.space.total": swap.total,
-        "swap.space.free": swap.free,
+        "physical.memory.total": load.memory_bytes,
+        "physical.memory.free": load.available_bytes,
+        "swap.space.total": load.swap_bytes,
+        "swap.space.free": load.free_swap_bytes,
         "heap.memory.used": used,
         "heap.memory.free": free,
         "heap.memory.total": used + free,
@@ -90,25 +87,15 @@ def _memory() -> dict[str, str]:
     return {name: _size(size) for name, size in sizes.items()} | shares
 
 
-def _interpreter() -> dict[str, str]:
-    *young, old = (generation["collections"] for generation in gc.get_stats())
+def _activity(load: Load) -> dict[str, str]:
     return {
-        "minor.gc.count": str(sum(young)),
-        "major.gc.count": str(old),
-        "thread.count": str(threading.active_count()),
-    }
-
-
-async def _load() -> dict[str, str]:
-    process, processors = psutil.Process(), psutil.cpu_count() or 1
-    process.cpu_percent()  # Each figure covers the time since its last call.
-    psutil.cpu_percent()
-    await anyio.sleep(_SAMPLE_SECONDS)
-    return {
-        "processors": str(processors),
-        "load.process": f"{process.cpu_percent() / processors:.2f}%",
-        "load.system": f"{psutil.cpu_percent():.2f}%",
-        "load.systemAverage": f"{psutil.getloadavg()[0]:.2f}",
+        "minor.gc.count": str(load.young_collections),
+        "major.gc.count": str(load.old_collections),
+        "thread.count": str(load.threads),
+        "processors": str(load.processors),
+        "load.process": f"{load.own_cpu_share:.2%}",
+        "load.system": f"{load.cpu_share:.2%}",
+        "load.systemAverage": f"{load.load_average:.2f}",
     }
 
 

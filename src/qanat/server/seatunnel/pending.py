@@ -14,7 +14,7 @@ from pydantic import Field
 from qanat.control.explaining import Scene, Wait, for_room
 from qanat.control.turns import Group, due_groups
 from qanat.model.json import Json
-from qanat.model.needs import Demand
+from qanat.model.needs import Allocation, Demand
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
 from qanat.server.seatunnel import pending_shapes as shapes
@@ -101,6 +101,9 @@ def _cluster(scene: Scene, tags: Mapping[str, str]) -> shapes.ClusterSnapshot:
         }
         for worker in chosen
     ]
+    for worker, snapshot in zip(chosen, workers, strict=True):
+        if worker.load and scene.room.policy.allocation is Allocation.SYSTEM_LOAD:
+            snapshot.update({"cpuUsage": worker.load.cpu_share, "memUsage": round(worker.load.memory_share, 4)})
     return {
         "totalSlots": sum(worker["totalSlots"] for worker in workers),
         "freeSlots": sum(worker["freeSlots"] for worker in workers),

@@ -1,5 +1,7 @@
 """The reply of `/pending-jobs`. A time is in milliseconds since the epoch, or text with `pretty`."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 
@@ -17,6 +19,8 @@ class WorkerSnapshot(TypedDict):
     totalSlots: int
     freeSlots: int
     dynamicSlot: bool
+    cpuUsage: NotRequired[float]
+    memUsage: NotRequired[float]
     runningJobIds: list[int]
 
 

@@ -33,7 +33,7 @@ def running_here(
 ) -> Iterator[None]:
     """Takes over those that no server has begun. The ones that never get their turn go back to the servers' queue."""
     with ExitStack() as stack:
-        worker = stack.enter_context(owners.registered(store, home, MAX_BATCH_SLOTS, tags))
+        worker = stack.enter_context(owners.registered(store, owners.this_process(store, home, MAX_BATCH_SLOTS, tags)))
         own, logs = stack.enter_context(closing(Store(store.database.apart()))), RunLogs(home)
         postman = Postman(own)
 
