@@ -15,11 +15,11 @@ from functools import partial
 from statistics import mean, median
 
 from benchmarks.burst import run_burst
-from benchmarks.cluster import SLOTS, Cluster
 from benchmarks.copy_table import say
 from benchmarks.graphs import SHAPES, Graph
 from benchmarks.measure import ending_without_traceback
 from benchmarks.report import verdict
+from benchmarks.workflow_rig import SLOTS, WorkflowRig
 from tests.support.postgres_server import PostgresServer
 
 GOAL_ADDED_MS = 50
@@ -41,8 +41,8 @@ class Bench:
             return
         count = self.options.schedules
         say(f"Applying {count:,} schedules, and waiting for their tick")
-        with Cluster.set_up(self.postgres, servers=2) as cluster:
-            burst = run_burst(cluster, count)
+        with WorkflowRig.set_up(self.postgres, servers=2) as rig:
+            burst = run_burst(rig, count)
         print(f"\n{f'{count:,} schedules, {self.store_name}':<46}{'s after the tick':>18}")
         for what, seconds in (
             (f"the leader is killed, at {burst.made_at_kill:,} runs", burst.killed_seconds),
@@ -58,13 +58,13 @@ class Bench:
         print(
             f"\n{f'Chain of {CHAIN_STEPS}, {self.store_name}':<34}{'loop, s':>12}{'Qanat, s':>12}{'ms a step more':>18}"
         )
-        with Cluster.set_up(self.postgres, servers=0) as cluster:
-            graph, single = (Graph("chain", size, cluster.qanat.folder) for size in (CHAIN_STEPS, 1))
-            cluster.apply([graph.document, single.document])
+        with WorkflowRig.set_up(self.postgres, servers=0) as rig:
+            graph, single = (Graph("chain", size, rig.qanat.folder) for size in (CHAIN_STEPS, 1))
+            rig.apply([graph.document, single.document])
             for title, each in (("run --wait, no server", graph), ("the same, of one step", single)):
-                self._against_a_loop(title, each, partial(cluster.command, "run", each.name, "--wait"))
-            cluster.add_server()
-            added_ms = self._against_a_loop("on a server", graph, partial(cluster.run, graph.name))
+                self._against_a_loop(title, each, partial(rig.command, "run", each.name, "--wait"))
+            rig.add_server()
+            added_ms = self._against_a_loop("on a server", graph, partial(rig.run, graph.name))
         print(f"On a server: {added_ms:.1f} ms a step more {verdict(added_ms, GOAL_ADDED_MS)}")
         yield added_ms <= GOAL_ADDED_MS
 
@@ -97,21 +97,21 @@ class Bench:
 
     def _ms_a_step(self, shape: str, sizes: tuple[int, int]) -> tuple[float, float]:
         """The small graph has a store of its own, lest the large one's rows slow it too. It runs before and after."""
-        with Cluster.set_up(self.postgres, servers=1) as one, Cluster.set_up(self.postgres, servers=1) as other:
+        with WorkflowRig.set_up(self.postgres, servers=1) as one, WorkflowRig.set_up(self.postgres, servers=1) as other:
             small = _ready(one, shape, sizes[0], self.options.dry_run)
             large = _ready(other, shape, sizes[1], self.options.dry_run)
             before, during, after = small(), large(), small()
         return mean((before, after)), during
 
 
-def _ready(cluster: Cluster, shape: str, size: int, is_dry: bool) -> Callable[[], float]:
+def _ready(rig: WorkflowRig, shape: str, size: int, is_dry: bool) -> Callable[[], float]:
     """Gives a function that runs the graph on the warmed server, and tells the milliseconds of a step."""
-    graph, warming = Graph(shape, size, cluster.qanat.folder), Graph("fan", 2 * SLOTS, cluster.qanat.folder)
-    cluster.apply([graph.document, warming.document])
-    cluster.run(warming.name, is_dry=is_dry)
+    graph, warming = Graph(shape, size, rig.qanat.folder), Graph("fan", 2 * SLOTS, rig.qanat.folder)
+    rig.apply([graph.document, warming.document])
+    rig.run(warming.name, is_dry=is_dry)
 
     def run() -> float:
-        seconds = cluster.run(graph.name, is_dry=is_dry)
+        seconds = rig.run(graph.name, is_dry=is_dry)
         if not is_dry:
             graph.check_trace()
         return seconds / size * 1000

@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.1
 """Seldom enough to leave the cores to the servers."""
 
 
-class Cluster:
+class WorkflowRig:
     def __init__(self, qanat: Qanat, store: Store) -> None:
         self.qanat = qanat
         self.store = store
@@ -36,18 +36,18 @@ class Cluster:
 
     @classmethod
     @contextmanager
-    def set_up(cls, postgres: PostgresServer | None, servers: int) -> Iterator["Cluster"]:
+    def set_up(cls, postgres: PostgresServer | None, servers: int) -> Iterator["WorkflowRig"]:
         """Without `postgres`, the store is SQLite."""
         with ExitStack() as cleanup:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="qanat-benchmark-")))
             qanat = cleanup.enter_context(closing(Qanat(folder)))
             url = create_database(postgres).store_url if postgres else None
             qanat.env |= {"QANAT_STORE": url} if url else {}
-            cluster = cls(qanat, cleanup.enter_context(closing(Store.of(Home(qanat.home, url)))))
+            rig = cls(qanat, cleanup.enter_context(closing(Store.of(Home(qanat.home, url)))))
             for _ in range(servers):
-                cluster.add_server()
-            yield cluster
-            for server in cluster.servers:
+                rig.add_server()
+            yield rig
+            for server in rig.servers:
                 server.check_log()
 
     def add_server(self) -> None:
