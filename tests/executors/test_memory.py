@@ -1,6 +1,6 @@
 import pytest
 
-from qanat.executors.memory import free_bytes
+from qanat.executors.memory import tightest_limit
 
 MB = 2**20
 
@@ -27,8 +27,9 @@ def test_the_tightest_limit_of_any_enclosing_group_counts_and_its_cache_is_free(
     group(tmp_path / root / "pod", names, 50 * MB, 45 * MB, 10 * MB)
     group(tmp_path / root / "pod" / "job", names, "max", 45 * MB, 0)
 
-    assert free_bytes(tmp_path, tmp_path / "membership") == 15 * MB
+    assert tightest_limit(tmp_path, tmp_path / "membership") == (15 * MB, "/pod")
 
 
 def test_without_groups_the_machines_memory_counts(tmp_path):
-    assert free_bytes(tmp_path, tmp_path / "absent") > 50 * MB
+    free_bytes, group = tightest_limit(tmp_path, tmp_path / "absent")
+    assert (free_bytes > 50 * MB, group) == (True, "")

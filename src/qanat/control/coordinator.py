@@ -122,9 +122,10 @@ class Coordinator:
                 lost[worker.id] = f"{worker.name} has died"
             elif silences[worker.id] >= LEASE_SECONDS:
                 lost[worker.id] = f"{worker.name} was silent for {LEASE_SECONDS} s"
+        busy = {each.worker for each in survey.holds}
         for worker_id, cause in lost.items():
             self._store.workers.remove(worker_id, cause, self._clock(), self._mandate.term)
-            log.warning("%s; its tasks start again", cause)
+            log.warning("%s%s", cause, "; its tasks start again" if worker_id in busy else "")
         return bool(lost)
 
     def _repeat_orders(self, holds: Sequence[Attempt]) -> None:

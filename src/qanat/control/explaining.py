@@ -73,7 +73,7 @@ def for_a_leader(run: Run, scene: Scene) -> Iterator[Wait]:
     command = (
         "qanat server --cluster" if any(node.role is not Role.BOTH for node in scene.room.nodes) else "qanat server"
     )
-    if any(scene.now - server.heard_at < LEASE_SECONDS and not server.is_draining for server in servers):
+    if any(not (scene.room.is_silent(server) or server.is_draining) for server in servers):
         yield Wait((), "no server leads", scene.leader_heard_at, "a server takes the lead within 15 s")
     elif servers:
         then = f"it goes on once one reaches the store; if none is running, start `{command}`"

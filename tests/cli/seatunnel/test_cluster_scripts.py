@@ -3,8 +3,26 @@ import subprocess
 
 import psutil
 
-from tests.support.api import stream_job
+from tests.support.api import fake_job, stream_job
 from tests.support.processes import is_alive, kill_and_wait
+from tests.support.servers import _free_port
+
+SHARED_FILE = """
+seatunnel:
+  engine:
+    http: {enable-http: true, port: %d}
+    slot-service: {dynamic-slot: false, slot-num: 96, slot-allocate-strategy: system_load}
+"""
+WORKER_FILE = """
+hazelcast:
+  cluster-name: seatunnel
+  lite-member: {enabled: true}
+  network:
+    join: {tcp-ip: {enabled: true, member-list: [localhost:5801, localhost:5802]}}
+    port: {auto-increment: false, port: 0}
+  member-attributes:
+    zone: {type: string, value: east}
+"""
 
 
 def test_a_daemon_answers_once_started_drains_when_stopped_and_its_job_goes_on(seatunnel):
@@ -63,9 +81,27 @@ def test_a_stale_pid_file_gets_no_stranger_killed_and_hinders_no_start(seatunnel
     assert seatunnel.stop_cluster("-cn", "east/1").out == "east/1 is not running.\n"
 
 
-def test_separate_roles_are_refused_by_name(seatunnel):
+def test_a_master_and_a_worker_start_from_their_own_hazelcast_files_and_stop_together(seatunnel, postgres):
+    config = seatunnel.home / "config"
+    (config / "hazelcast.yaml").rename(config / "hazelcast-master.yaml")
+    (config / "hazelcast-worker.yaml").write_text(WORKER_FILE)
+    (config / "seatunnel.yaml").write_text(SHARED_FILE % _free_port())
+    seatunnel.env["QANAT_STORE"] = postgres.store_url
+
     for role in ("master", "worker"):
-        result = seatunnel.cluster("-d", "-r", role)
-        assert result.code == 1
-        assert f"the role {role} is not supported" in result.err
+        assert seatunnel.cluster("-d", "-r", role).code == 0
+    assert seatunnel("-c", seatunnel.job(fake_job(tag_filter={"zone": "east"}))).code == 0
+
+    roles = [line[58:78].strip() for line in seatunnel.cluster("-m").out.splitlines()]
+    assert roles == ["Role", "ACTIVE MASTER", "WORKER"]
+    assert "already running" in seatunnel.cluster("-d", "-r", "worker").err
+    assert seatunnel.stop_cluster().out == "seatunnel has stopped.\n"
+    for role in ("master", "worker"):
+        assert (seatunnel.home / f"logs/seatunnel-engine-{role}.log").read_text().endswith("stopped\n")
+
+
+def test_a_role_needs_a_shared_store_and_a_known_name(seatunnel):
+    result = seatunnel.cluster("-d", "-r", "worker")
+    assert result.code == 1
+    assert "QANAT_STORE: a worker meets its cluster in a PostgreSQL store" in result.err
     assert seatunnel.cluster("-r", "boss").code == 234

@@ -15,7 +15,7 @@ def test_the_files_that_it_writes_are_read_without_a_remark(template):
     files = Files.under(template)
     found = read_server_files(files, has_shared_store=False)
 
-    assert (found.settings.host, found.settings.port, found.settings.member_port) == ("127.0.0.1", 8080, 5801)
+    assert (found.settings.node.host, found.settings.port, found.settings.member_port) == ("127.0.0.1", 8080, 5801)
     assert found.notes == files.client_keys().notes == []
     assert all(os.access(template / "bin" / name, os.X_OK) for name in SCRIPTS)
 

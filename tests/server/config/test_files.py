@@ -108,7 +108,7 @@ def test_the_files_checkpoint_settings_are_for_jobs_that_set_none(read, own, exp
 def test_flags_win_over_the_files(read):
     settings = with_flags(read(ENGINE, MEMBER).settings, Flags("localhost", 0, 7, {"Zone": "west"}))
 
-    assert (settings.host, settings.port, settings.port_range) == ("localhost", 0, 1)
+    assert (settings.node.host, settings.port, settings.port_range) == ("localhost", 0, 1)
     assert (settings.node.slots, settings.node.tags) == (7, {"Zone": "west"})
 
 
@@ -209,7 +209,7 @@ def test_several_servers_need_a_shared_store(read, member):
     with pytest.raises(ConfigError, match="QANAT_STORE"):
         read("", member)
 
-    assert read("", member, has_shared_store=True).settings.host == "127.0.0.1"
+    assert read("", member, has_shared_store=True).settings.node.host == "127.0.0.1"
 
 
 def test_names_of_this_machine_are_one_host(read):

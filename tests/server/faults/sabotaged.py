@@ -25,6 +25,8 @@ def with_loop_faults(initialise):
         def sabotaged_step():
             if order_for(name) == "throw":
                 raise RuntimeError("sabotage")
+            if order_for(name) == "skip":
+                return False
             while order_for(name) == "stall":
                 time.sleep(0.05)
             return step()

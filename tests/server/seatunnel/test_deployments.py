@@ -92,7 +92,7 @@ def test_any_server_gives_the_whole_log_and_says_who_does_not_answer(postgres, t
                     links = {each["logLink"] for each in api.get(path, format="json").ok()}
                     assert links == {f"{leader.url}/logs/{name}", f"{other.url}/logs/{name}"}
             servers = other.get("/system-monitoring-information").ok()
-            assert {(each["isMaster"], "processors" in each) for each in servers} == {("true", False), ("false", True)}
+            assert {(each["isMaster"], "processors" in each) for each in servers} == {("true", True), ("false", True)}
 
             other.process.send_signal(signal.SIGSTOP)
             assert f"{address} does not answer" in leader.get(f"/logs/{name}").text

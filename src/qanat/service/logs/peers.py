@@ -39,7 +39,6 @@ class Peers:
     """One node for each home but this one. Asking them does not involve the store."""
 
     nodes: list[Worker]
-    silent: list[Worker]
     key: ClusterKey | None
 
     @classmethod
@@ -50,12 +49,11 @@ class Peers:
         by_home = {each.home_id: each for each in sorted(wanted, key=room.is_silent, reverse=True) if each.log_address}
         by_home.pop(home.read_id(), None)
         nodes = sorted(by_home.values(), key=lambda node: node.name)
-        heard = [node for node in nodes if not room.is_silent(node)]
-        return cls(heard, list(filter(room.is_silent, nodes)), key_of(store.database, new_key) if heard else None)
+        return cls(nodes, key_of(store.database, new_key) if nodes else None)
 
     def ask(self, path: str, take: Callable[[HTTPResponse], T]) -> Answers[T]:
         """`take` must close the reply, or hand it on. A node that has no such thing is neither given nor missing."""
-        answers: Answers[T] = Answers(missing=list(self.silent))
+        answers: Answers[T] = Answers()
 
         def ask_one(node: Worker) -> list[T]:
             reply = self.key and _get(node.log_address, path, self.key)

@@ -13,6 +13,7 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
 
+from qanat.connectors.local_paths import missing_path_fix
 from qanat.model.errors import JobError
 from qanat.model.json import Json
 from qanat.model.suggestions import did_you_mean
@@ -77,7 +78,7 @@ def _read(path: str) -> bytes:
         return Path(path).read_bytes()
     except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else error
-        fix = f"put it on every worker; a relative path starts at {Path.cwd()}"
+        fix = missing_path_fix(f"correct the path, which starts at {Path.cwd()} if it is relative")
         raise JobError(f"cannot read {path}: {why}", fix=fix) from None
 
 

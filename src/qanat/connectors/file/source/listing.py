@@ -37,7 +37,7 @@ def list_files(storage: Storage, options: FileTable) -> Listing:
     elif entry := storage.entry(path):
         folder, found = posixpath.join(posixpath.dirname(path), ""), [entry]
     else:
-        fix = "name a folder, and choose its files with file_filter_pattern" if "*" in path else "correct the path"
+        fix = "name a folder, and choose its files with file_filter_pattern" if "*" in path else storage.missing_fix
         raise JobError("there is no such file or folder", at=path, fix=fix, code="COMMON-22")
     found = [entry for entry in found if entry.size]
     files = sorted(filter(_filter_of(options, path), found), key=lambda entry: entry.path)

@@ -39,6 +39,8 @@ class Storage(ABC):
     login) or `TransientError` (a server that is away), with the path as their place.
     """
 
+    missing_fix = "correct the path"
+
     @abstractmethod
     def resolve(self, path: str) -> str:
         """A job's `path` in the form that the other methods take and give: absolute, with no `/` at its end."""

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from qanat.connectors.file.storage.contract import Entry, NewFile, Storage
+from qanat.connectors.local_paths import missing_path_fix
 from qanat.model.errors import JobError, TransientError
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _BUFFER_BYTES = 1 << 18
 _FIXES = {
-    errno.ENOENT: "correct the path; a local path must exist on the worker that runs the task",
+    errno.ENOENT: missing_path_fix(),
     errno.EACCES: "give the account that runs Qanat access to it",
     errno.EPERM: "give the account that runs Qanat access to it",
     errno.EROFS: "choose a path that can be written",
@@ -54,6 +55,8 @@ def _explained(doing: str, path: str) -> Iterator[None]:
 
 
 class LocalStorage(Storage):
+    missing_fix = missing_path_fix()
+
     def resolve(self, path: str) -> str:
         plain = "/" + path.removeprefix("file:").lstrip("/") if path.startswith("file:/") else path
         # `Path.resolve` would take names such as day=1 out of a linked path.

@@ -16,6 +16,7 @@ from typing import Any
 from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.dialect import Denied, KeyConflict, MissingDatabase, Result, Session
 from qanat.connectors.jdbc.sqlite.settings import settings_of
+from qanat.connectors.local_paths import missing_path_fix
 from qanat.model.errors import JobError, QanatError, TransientError
 
 _PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PROTOCOL")
@@ -31,7 +32,9 @@ class SqliteSession(Session):
         settings = settings_of(address)
         path = Path(address.database).absolute() if address.database else None
         if path and not os.path.exists(path):  # noqa: PTH110 - `Path.exists` raises for a folder that is closed to us.
-            raise MissingDatabase(f"there is no file {path}", fix="correct the path in the URL", code="API-04")
+            raise MissingDatabase(
+                f"there is no file {path}", fix=missing_path_fix("correct the path in the URL"), code="API-04"
+            )
         with self.translating():
             self.connection = sqlite3.connect(
                 f"{path.as_uri()}?mode=rw" if path else ":memory:",

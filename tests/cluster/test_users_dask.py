@@ -1,0 +1,49 @@
+"""`--scheduler`: the workers are those of a Dask cluster that the user already has."""
+
+import pytest
+
+from qanat.service.cluster.tls import new_key
+from tests.cluster.nodes import Nodes
+from tests.support.api import fake_job, stream_job
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def scheduler(qanat):
+    key, pem = new_key(), qanat.folder / "users.pem"
+    pem.write_text(key.certificate + key.private_key)
+    for setting in ("CA_FILE", "CLIENT__CERT", "SCHEDULER__CERT", "WORKER__CERT"):
+        qanat.env[f"DASK_DISTRIBUTED__COMM__TLS__{setting}"] = str(pem)
+    qanat.module = "tests.cluster.adaptive"
+    dask = qanat.start(qanat.folder / "dask")
+    yield wait_until(lambda: dask.out.strip() or (not dask.is_running() and dask.wait()), "the scheduler to listen")
+    print(dask.err)
+
+
+def test_a_users_cluster_grows_for_the_queue_keeps_its_attempts_through_a_failover_and_shrinks(
+    qanat, scheduler, postgres
+):
+    nodes = Nodes(qanat, postgres, workers=0)
+    for name in nodes.names:
+        nodes.start(name, "--scheduler", scheduler, "--tag", "cloud=yes")
+    leader, standby = nodes.heal().leader(), nodes.standby()
+
+    def workers():
+        return {each["id"] for each in nodes.reports() if each["role"] == "worker"}
+
+    stream = leader.api.submit(stream_job(parallelism=3, tag_filter={"cloud": "yes"}))
+    wait_until(lambda: leader.api.info(stream)["metrics"].get("SinkCommittedCount") == "15", "the stream to run", 120)
+    grown = workers()
+    assert len(grown) == 2
+
+    leader.process.kill_all()
+    standby.api.wait_for(standby.api.submit(fake_job()), "FINISHED")
+    assert (workers(), {task.epoch for task in nodes.view(stream).tasks}) == (grown, {1})
+    assert standby.api.get(f"/logs/job-{stream}.log").text.count("rowIndex=") == 15
+
+    standby.api.stop(stream)
+    standby.api.wait_for(stream, "CANCELED")
+    wait_until(lambda: not workers(), "the cluster to shrink")
+    assert "silent" not in nodes.logs()
+    assert standby.api.health()["dask_trouble"] is None
+    nodes.check_logs()
