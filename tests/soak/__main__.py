@@ -1,6 +1,7 @@
-"""Submit many small jobs, MySQL to PostgreSQL, to two servers while they, their attempts and their store are killed.
+"""Submit many small jobs, MySQL to PostgreSQL, while the nodes, their attempts and their store are killed.
 
-Starts its own servers on loopback. Exits with 1 if a job hangs, a row is lost or doubled, or a resource keeps growing.
+Starts its own servers on loopback. Exits with 1 if a job hangs, a row is lost or doubled, a resource keeps growing,
+the store has 50 connections, or a node or the lead is lost without a fault.
 """
 
 import argparse
@@ -9,46 +10,66 @@ import shutil
 import signal
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tests.soak.soaking import Settings, soak
+from tests.soak.burst import PRODUCTION, Burst, run_burst
+from tests.soak.cluster import Cluster, Shape
+from tests.soak.soaking import FULL_JOBS, Settings, soak
 from tests.support.servers import ServerMissing
-
-FULL_JOBS = 10_000
 
 
 def main() -> None:
-    settings = parse_arguments()
+    shape, settings = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     say = partial(print, file=sys.stderr, flush=True)
     folder = Path(tempfile.mkdtemp(prefix="qanat-soak-"))
-    print(f"{settings.good_jobs:,} good jobs, {settings.in_flight} in flight, seed {settings.seed}", flush=True)
-    say(f"The servers' logs are in {folder}, which stays unless all goes well")
+    print(f"{settings}; {shape}", flush=True)
+    say(f"The nodes' logs are in {folder}, which stays unless all goes well")
     try:
-        findings = soak(settings, folder, say)
+        with Cluster.running(shape, folder) as cluster:
+            findings = (run_burst if isinstance(settings, Burst) else soak)(settings, cluster, say)
     except ServerMissing as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
-    if settings.good_jobs >= FULL_JOBS and not (findings.levels or findings.violations):
-        findings.violations.append("a full soak must show that resources level off, and this one was too short")
     print(f"\n{findings.as_text()}")
     if findings.violations:
         sys.exit(1)
     shutil.rmtree(folder)
 
 
-def parse_arguments() -> Settings:
+def parse_arguments() -> tuple[Shape, Settings | Burst]:
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
-    parser.add_argument("--jobs", type=int, default=FULL_JOBS, help="that must finish (default: %(default)s)")
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="fixes the order of jobs and faults")
-    parser.add_argument("--in-flight", type=int, default=Settings.in_flight, help="jobs at once (default: %(default)s)")
-    parser.add_argument("--no-faults", action="store_true", help="kill nothing")
-    options = parser.parse_args()
-    if options.jobs < 100 or not 1 <= options.in_flight <= 200:
-        parser.error("--jobs must be at least 100, and --in-flight from 1 to 200")
-    return Settings(options.jobs, options.seed, options.in_flight, not options.no_faults)
+    add = parser.add_argument
+    add("--jobs", type=int, help=f"that must finish (default: {FULL_JOBS})")
+    add("--seed", type=int, help="fixes the order of jobs and faults")
+    add("--in-flight", type=int, help=f"jobs at once (default: {Settings.in_flight})")
+    add("--no-faults", action="store_true", help="kill nothing")
+    add("--workers", type=int, choices=range(1, PRODUCTION.workers + 1), help="make the two servers masters of these")
+    add("--slots", type=int, help=f"of each node that runs tasks (default: {Shape.slots})")
+    add("--min-free-mb", type=int, help=f"memory in which no task may start (default: {Shape.min_free_mb})")
+    add(
+        "--production",
+        action="store_true",
+        help=f"kill nothing, and queue all jobs before any worker joins. The defaults are then {Burst.jobs} jobs, "
+        f"{PRODUCTION}, and {PRODUCTION.min_free_mb} MiB free",
+    )
+    given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
+    if given.get("jobs", 100) < 100 or not 1 <= given.get("in_flight", 1) <= 200 or given.get("slots", 1) < 1:
+        parser.error("--jobs must be at least 100, --in-flight from 1 to 200, and --slots at least 1")
+    shape = {name: given[name] for name in ("workers", "slots", "min_free_mb") if name in given}
+    if given["production"]:
+        if given.keys() & {"seed", "in_flight"}:
+            parser.error("--seed and --in-flight do not go with --production")
+        return replace(PRODUCTION, **shape), Burst(given.get("jobs", Burst.jobs))
+    return Shape(**shape), Settings(
+        given.get("jobs", FULL_JOBS),
+        given.get("seed", secrets.randbelow(10**6)),
+        given.get("in_flight", Settings.in_flight),
+        frozenset() if given["no_faults"] else None,
+    )
 
 
 if __name__ == "__main__":

@@ -4,9 +4,10 @@ import os
 import random
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
 
 import psutil
 import sqlalchemy as sa
@@ -14,7 +15,8 @@ import sqlalchemy as sa
 from qanat.model.records import SERVERS, AttemptState
 from qanat.store.opening import Store
 from qanat.store.tables import attempts
-from tests.soak.cluster import Cluster, Member
+from tests.soak.cluster import Cluster
+from tests.soak.members import Member
 from tests.support.processes import kill_and_wait
 from tests.support.waiting import POLL_SECONDS, wait_until
 
@@ -25,57 +27,88 @@ _VOLLEYS = 5
 """Well under the number of losses at which a task gives up."""
 
 
+class Victim(StrEnum):
+    LEADER = "the leader"
+    STANDBY = "the standby"
+    WORKER = "a worker"
+    NO_NODE = ""
+
+
 @dataclass(frozen=True)
 class Fault:
     after_jobs: int
     strike: Callable[[Cluster, Member], None]
-    is_on_leader: bool | None
-    """None for a fault that picks no server."""
+    victim: Victim
 
     @property
     def name(self) -> str:
-        victim = {True: " the leader", False: " the standby", None: ""}[self.is_on_leader]
-        return self.strike.__name__.replace("_", " ") + victim
+        return f"{self.strike.__name__.replace('_', ' ')} {self.victim}".strip()
+
+    @property
+    def may_move_the_lead(self) -> bool:
+        return self.victim is Victim.LEADER or self.strike is crash_the_store
+
+    @property
+    def silences_its_victim(self) -> bool:
+        return self.strike in (kill, freeze)
+
+    @property
+    def must_cost_its_victim_the_lease(self) -> bool:
+        """A frozen leader is woken as soon as it has lost the lead."""
+        return self.strike is kill or (self.strike is freeze and self.victim is not Victim.LEADER)
+
+    def may_lose_tasks(self, *, has_workers: bool) -> bool:
+        """Workers carry on through whatever happens to their masters and their store."""
+        is_on_a_worker = self.victim is Victim.WORKER and self.silences_its_victim
+        return not has_workers or is_on_a_worker or self.strike is kill_attempts
 
 
-def schedule(job_count: int, chance: random.Random) -> list[Fault]:
+def schedule(job_count: int, chance: random.Random, only: Collection[str] | None, *, has_workers: bool) -> list[Fault]:
     """Spread over that many jobs, with some left to be in flight after each."""
     kinds = []
-    turn = chance.choice([True, False])
+    servers = [Victim.LEADER, Victim.STANDBY][:: chance.choice([1, -1])]
     for _ in range(max(job_count // JOBS_A_ROUND, 1)):
-        turn = not turn
-        its = [(kill, True), (kill, False), (freeze, turn), (terminate, not turn)]
-        its += [(kill_attempts, None), (crash_the_store, None)]
+        servers.reverse()
+        its = [(kill, Victim.LEADER), (kill, Victim.STANDBY), (freeze, servers[0]), (terminate, servers[1])]
+        its += [(kill_attempts, Victim.NO_NODE), (crash_the_store, Victim.NO_NODE)]
+        its += [(strike, Victim.WORKER) for strike in (kill, freeze, drain) if has_workers]
+        its = [kind for kind in its if only is None or Fault(0, *kind).name in only]
         kinds += chance.sample(its, len(its))
-    gap = job_count / len(kinds)
+    gap = job_count / max(len(kinds), 1)
     return [Fault(int(gap * (place + chance.uniform(0.2, 0.5))), *kind) for place, kind in enumerate(kinds)]
 
 
 def wait_for_an_attempt(cluster: Cluster, member: Member) -> None:
-    """Attempts are so short that a blind strike would often miss them all."""
-    worker_id, deadline = _worker_id(cluster, member), time.monotonic() + _AIM_SECONDS
+    """Attempts are so short that a blind strike would often miss them all. For a master, any worker's will do."""
+    runners = [member] if member in cluster.runners else cluster.runners
+    worker_ids, deadline = [_worker_id(cluster, runner) for runner in runners], time.monotonic() + _AIM_SECONDS
     while time.monotonic() < deadline:
-        live = cluster.ask_store(lambda store: store.attempts.live_on(worker_id))
+        live = cluster.ask_store(lambda store: [each for one in worker_ids for each in store.attempts.live_on(one)])
         if any(each.state is AttemptState.RUNNING and not each.has_checkpointed for each in live):
             return
         time.sleep(POLL_SECONDS)
 
 
 def kill(cluster: Cluster, member: Member) -> None:
-    """Only the server's own process: the others must end by themselves."""
-    os.kill(member.api.process.pid, signal.SIGKILL)
+    """Only the node's own process: the others must end by themselves."""
+    os.kill(member.process.pid, signal.SIGKILL)
     _start_again(member)
 
 
 def terminate(cluster: Cluster, member: Member) -> None:
-    result = member.api.terminate()
-    assert result.code == 0, f"{member.name} drained with {result}"
-    _start_again(member)
+    member.process.send_signal(signal.SIGTERM)
+    _start_again_once_drained(member)
+
+
+def drain(cluster: Cluster, member: Member) -> None:
+    """With no grace, since any would see these short tasks end, and none would be handed back."""
+    cluster.servers[0].api.post("/api/workers/drain", name=member.name, grace=0).ok()
+    _start_again_once_drained(member)
 
 
 def freeze(cluster: Cluster, member: Member) -> None:
-    """With its attempts, as when a machine is paused, and until the other server has taken its lead or its tasks."""
-    pid, frozen = member.api.process.pid, _worker_id(cluster, member)
+    """With its attempts, as when a machine is paused, and until others have taken its lead or its tasks."""
+    pid, frozen = member.process.pid, _worker_id(cluster, member)
     has_led = cluster.ask_store(lambda store: store.leader.read().worker) == frozen
 
     def is_replaced(store: Store) -> bool:
@@ -92,9 +125,9 @@ def kill_attempts(cluster: Cluster, _: Member) -> None:
     """A process may be between two attempts, so this goes on until one is lost."""
     began_at = time.time()
     for _volley in range(_VOLLEYS):
-        for api in cluster.apis():
+        for runner in cluster.runners:
             with suppress(psutil.NoSuchProcess):
-                nurseries = psutil.Process(api.process.pid).children()
+                nurseries = psutil.Process(runner.process.pid).children()
                 kill_and_wait([process for nursery in nurseries for process in nursery.children()])
         time.sleep(0.3)
         if lost_attempts(cluster, began_at):
@@ -119,13 +152,19 @@ def lost_attempts(cluster: Cluster, since: float) -> int:
 
 def _worker_id(cluster: Cluster, member: Member) -> str:
     def find(store: Store) -> str | None:
-        return next((each.id for each in store.workers.serving(SERVERS) if each.pid == member.api.process.pid), None)
+        return next((each.id for each in store.workers.serving(SERVERS) if each.pid == member.process.pid), None)
 
     return wait_until(lambda: cluster.ask_store(find), f"{member.name} to be among the workers")
 
 
+def _start_again_once_drained(member: Member) -> None:
+    result = member.process.wait()
+    assert result.code == 0, f"{member.name} drained with {result}"
+    _start_again(member)
+
+
 def _start_again(member: Member) -> None:
-    process, member.api = member.api.process, None
+    process, member.process, member.api = member.process, None, None
     wait_until(lambda: not process.processes(), f"the processes of {member.name} to end with it")
     process.kill_all()
     member.start()

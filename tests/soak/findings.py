@@ -10,10 +10,11 @@ from tests.soak.jobs import Job, Kind
 from tests.soak.levelling import Level, level_of
 from tests.soak.load import Ending
 from tests.soak.resources import GAUGES, Sample
+from tests.soak.steadiness import Steadiness
+from tests.soak.wording import listed, paragraphs, row, verdict
 
 CALM_SECONDS = 3 * HISTORY_SECONDS
 """One span of the history for the faults to fade, and one for each half, since logs are swept once in each."""
-_SHOWN_VIOLATIONS = 30
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Findings:
     samples: list[Sample] = field(default_factory=list)
     strikes: list[Strike] = field(default_factory=list)
     violations: list[str] = field(default_factory=list)
+    steadiness: Steadiness = field(default_factory=Steadiness)
     calm_since: float = math.inf
     kept_for_resume: int | None = None
 
@@ -51,18 +53,18 @@ class Findings:
         ]
 
     def as_text(self) -> str:
-        parts = (self._jobs(), self._speed(), self._faults(), self._resources(), self._verdict())
-        return "\n\n".join(filter(None, map("\n".join, parts)))
+        parts = (self._jobs(), self._speed(), self._faults(), self.steadiness.lines(), self._resources())
+        return paragraphs(*parts, verdict(self.violations))
 
     def _jobs(self) -> Iterator[str]:
         for kind, count in sorted(Counter(job.kind for job in self.jobs).items(), key=lambda pair: -pair[1]):
             states = Counter(ending.run.state for ending in self.endings if ending.job.kind is kind)
-            yield f"{count:>7,} {kind:<10} {'' if kind is Kind.REFUSED else _listed(states)}".rstrip()
-        yield f"Requests repeated: {_listed(self.retries)}"
-        yield f"Polls answered: {_listed(self.polls)}"
+            yield f"{count:>7,} {kind:<10} {'' if kind is Kind.REFUSED else listed(states)}".rstrip()
+        yield f"Requests repeated: {listed(self.retries)}"
+        yield f"Polls answered: {listed(self.polls)}"
 
     def _speed(self) -> Iterator[str]:
-        yield _row("Submission to FINISHED", "jobs", "a minute", "p50, s", "p99, s", "max, s")
+        yield row("Submission to FINISHED", "jobs", "a minute", "p50, s", "p99, s", "max, s")
         finished = [each.run for each in self.endings if each.job.kind.is_good and not each.violation]
         calm = [run for run in finished if run.created_at >= self.calm_since]
         for name, runs in (("the whole soak", finished), ("the calm third", calm)):
@@ -70,40 +72,28 @@ class Findings:
                 minutes = (max(run.ended_at for run in runs) - min(run.created_at for run in runs)) / 60
                 seconds = sorted(run.ended_at - run.created_at for run in runs)
                 ranked = (f"{seconds[math.ceil(share * len(seconds)) - 1]:.2f}" for share in (0.5, 0.99, 1))
-                yield _row(name, f"{len(runs):,}", f"{len(runs) / minutes:,.0f}", *ranked)
+                yield row(name, f"{len(runs):,}", f"{len(runs) / minutes:,.0f}", *ranked)
 
     def _faults(self) -> Iterator[str]:
         if self.strikes:
-            yield _row("Faults", "times", "longest, s", "tasks lost")
+            yield row("Faults", "times", "longest, s", "tasks lost")
         for name in sorted({strike.name for strike in self.strikes}):
             its = [strike for strike in self.strikes if strike.name == name]
             longest = max(strike.seconds for strike in its)
-            yield _row(name, len(its), f"{longest:.1f}", sum(strike.lost_attempts for strike in its))
+            yield row(name, len(its), f"{longest:.1f}", sum(strike.lost_attempts for strike in its))
 
     def _resources(self) -> Iterator[str]:
         if not self.samples:
             return
         levels = self.levels
-        yield _row("Both servers together", "first", "peak", "last", *(("earlier", "later", "limit") if levels else ()))
+        yield row("All nodes together", "first", "peak", "last", *(("earlier", "later", "limit") if levels else ()))
         for gauge in GAUGES:
             values = [sample.values[gauge.name] for sample in self.samples]
             judged = (level.earlier, level.later, level.limit) if (level := levels.get(gauge.name)) else ()
-            yield _row(gauge.name, *(f"{value:,.0f}" for value in (values[0], max(values), values[-1], *judged)))
+            yield row(gauge.name, *(f"{value:,.0f}" for value in (values[0], max(values), values[-1], *judged)))
         if levels:
             yield f"Earlier and later are the medians of the calm third's halves, after its first {HISTORY_SECONDS} s."
         else:
             yield f"NOT JUDGED: levelling off shows only in a calm third of {CALM_SECONDS} s or more. Use more jobs."
         if self.kept_for_resume is not None:
             yield f"The history then emptied, but for {self.kept_for_resume} stopped jobs that can be resumed."
-
-    def _verdict(self) -> Iterator[str]:
-        yield f"FAILED, with {len(self.violations):,} violations:" if self.violations else "No violation."
-        yield from (f"- {violation}" for violation in self.violations[:_SHOWN_VIOLATIONS])
-
-
-def _row(label: str, *cells: object) -> str:
-    return f"{label:<24}" + "".join(f"{cell:>12}" for cell in cells)
-
-
-def _listed(counts: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common()) or "none"

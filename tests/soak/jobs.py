@@ -22,6 +22,8 @@ class Kind(StrEnum):
     FAILING = "failing"
     REFUSED = "refused"
     CANCELLED = "cancelled"
+    PACED = "paced"
+    """Only in a burst. It reads and writes no database."""
 
     @property
     def is_good(self) -> bool:
@@ -47,7 +49,7 @@ class Job:
 
 
 def mix(good_count: int, chance: random.Random) -> list[Job]:
-    odd = [kind for kind in Kind if kind is not Kind.PLAIN] * (good_count // _GOOD_JOBS_FOR_EACH_ODD_ONE)
+    odd = [kind for kind in Kind if kind not in (Kind.PLAIN, Kind.PACED)] * (good_count // _GOOD_JOBS_FOR_EACH_ODD_ONE)
     kinds = odd + [Kind.PLAIN] * (good_count - sum(kind.is_good for kind in odd))
     chance.shuffle(kinds)
     return [Job(number, kind) for number, kind in enumerate(kinds, 1)]

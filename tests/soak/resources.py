@@ -1,4 +1,4 @@
-"""What the servers hold, sampled from outside."""
+"""What the nodes hold, sampled from outside."""
 
 import threading
 import time
@@ -8,11 +8,15 @@ from dataclasses import dataclass
 
 import psutil
 import psycopg
+import sqlalchemy as sa
 
 from qanat.model.home import Home
+from qanat.store.database import StoreUnavailable
 from qanat.store.tables import metadata
 from tests.soak.cluster import Cluster
 from tests.soak.levelling import Allowance
+from tests.soak.steadiness import NODES_CONNECTIONS
+from tests.support.waiting import wait_until
 
 SAMPLE_SECONDS = 1
 _MEGABYTE = 1_000_000
@@ -26,13 +30,13 @@ _MYSQL_SESSIONS = "SELECT count(*) FROM information_schema.processlist WHERE use
 @dataclass(frozen=True)
 class Scene:
     cluster: Cluster
-    servers: list[psutil.Process]
+    nodes: list[psutil.Process]
     children: list[psutil.Process]
 
     @classmethod
     def of(cls, cluster: Cluster) -> "Scene":
-        servers = [psutil.Process(api.process.pid) for api in cluster.apis()]
-        return cls(cluster, servers, [child for server in servers for child in server.children(recursive=True)])
+        nodes = [psutil.Process(process.pid) for member in cluster.members if (process := member.process)]
+        return cls(cluster, nodes, [child for node in nodes for child in node.children(recursive=True)])
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,11 @@ def _megabytes(process: psutil.Process) -> float:
     return process.memory_full_info().pss / _MEGABYTE
 
 
+def _store_connections(cluster: Cluster) -> int:
+    with cluster.store.database.reading() as connection:
+        return connection.scalar(sa.text(NODES_CONNECTIONS))
+
+
 def source_connections(cluster: Cluster) -> int:
     return cluster.source.value(_MYSQL_SESSIONS)
 
@@ -69,19 +78,24 @@ def target_connections(cluster: Cluster) -> int:
     return cluster.target.value(_POSTGRES_SESSIONS)
 
 
+def wait_until_databases_are_let_go(cluster: Cluster) -> None:
+    wait_until(lambda: not source_connections(cluster), "the connections to the source to close")
+    wait_until(lambda: not target_connections(cluster), "the connections to the target to close")
+
+
 def logged_runs(cluster: Cluster) -> list[str]:
-    return [path.stem for member in cluster.members for path in Home(member.qanat.home).logs_path.iterdir()]
+    return [path.stem for member in cluster.members for path in Home(member.qanat.home).logs_path.glob("*")]
 
 
 GAUGES = [
-    Gauge("servers: RSS, MB", lambda s: _total(s.servers, lambda p: p.memory_info().rss / _MEGABYTE), Allowance(8)),
-    Gauge("servers: handles", lambda s: _total(s.servers, psutil.Process.num_fds), Allowance(10)),
-    Gauge("servers: threads", lambda s: _total(s.servers, psutil.Process.num_threads), Allowance(6)),
+    Gauge("nodes: RSS, MB", lambda s: _total(s.nodes, lambda p: p.memory_info().rss / _MEGABYTE), Allowance(8)),
+    Gauge("nodes: handles", lambda s: _total(s.nodes, psutil.Process.num_fds), Allowance(10)),
+    Gauge("nodes: threads", lambda s: _total(s.nodes, psutil.Process.num_threads), Allowance(6)),
     Gauge("children: processes", lambda s: len(s.children), Allowance(3)),
     Gauge("children: PSS, MB", lambda s: _total(s.children, _megabytes), Allowance(0, 0.2)),
     Gauge("children: handles", lambda s: _total(s.children, psutil.Process.num_fds), Allowance(20)),
     Gauge("children: threads", lambda s: _total(s.children, psutil.Process.num_threads), Allowance(10, 0.2)),
-    Gauge("connections: store", lambda s: s.cluster.store_database.value(_POSTGRES_SESSIONS), Allowance(4)),
+    Gauge("connections: store", lambda s: _store_connections(s.cluster), Allowance(4)),
     Gauge("connections: source", lambda s: source_connections(s.cluster), Allowance(4)),
     Gauge("connections: target", lambda s: target_connections(s.cluster), Allowance(4)),
     # These two follow the rate of jobs. What never expires is caught at the end, when the history must empty.
@@ -92,6 +106,6 @@ GAUGES = [
 
 def keep_sampling(cluster: Cluster, samples: list[Sample], is_over: threading.Event) -> None:
     while not is_over.wait(SAMPLE_SECONDS):
-        with suppress(psutil.NoSuchProcess, psycopg.OperationalError):  # A fault is under way.
+        with suppress(psutil.NoSuchProcess, psycopg.OperationalError, StoreUnavailable):  # A fault is under way.
             scene = Scene.of(cluster)
             samples.append(Sample(time.time(), {gauge.name: gauge.read(scene) for gauge in GAUGES}))
