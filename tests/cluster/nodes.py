@@ -6,6 +6,7 @@ import signal
 from collections import Counter
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from qanat.model.home import Home
 from qanat.service.cluster import roster
@@ -17,6 +18,17 @@ from tests.support.servers import PASSWORD
 from tests.support.waiting import wait_until
 
 SLOTS = 6
+
+
+def start_module(qanat, module, *args, **variables):
+    """One of the tests' own, in place of `qanat`."""
+    env = qanat.env
+    path = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), str(Path(__file__).parents[2]))))
+    qanat.module, qanat.env = module, env | variables | {"PYTHONPATH": path}
+    try:
+        return qanat.start(*args)
+    finally:
+        qanat.module, qanat.env = "qanat", env
 
 
 @dataclass
@@ -67,11 +79,10 @@ class Nodes:
             flags = ("server", "--cluster", "--port", 0, *address, *flags)
         else:
             flags = ("worker", "--slots", SLOTS, *flags)
-        home, env = Home(self.qanat.folder / name), self.qanat.env
-        self.qanat.module, self.qanat.env = "tests.server.faults.sabotaged", env | {"QANAT_HOME": str(home.path)}
+        home = Home(self.qanat.folder / name)
+        flags = (*flags, "--name", name, "--config", self._config)
         with self._network.inside(name) if self._network else nullcontext():
-            process = self.qanat.start(*flags, "--name", name, "--config", self._config)
-        self.qanat.module, self.qanat.env = "qanat", env
+            process = start_module(self.qanat, "tests.server.faults.sabotaged", *flags, QANAT_HOME=str(home.path))
         self._nodes[name] = Node(name, process, home)
         self._ever.append(process)
         return self._nodes[name]

@@ -105,8 +105,8 @@ def test_a_process_is_replaced_after_its_limit_of_tasks_and_leaves_when_idle(nod
 def test_every_port_but_the_rest_apis_refuses_a_peer_without_the_clusters_certificate(nodes, api):
     with nodes.without_polling():
         for name in ("worker-1", "worker-2"):
-            nodes.set_tags(name, name=name)
-            api.wait_for(api.submit(fake_job(tag_filter={"name": name})), "FINISHED")
+            nodes.set_tags(name, node=name)
+            api.wait_for(api.submit(fake_job(tag_filter={"node": name})), "FINISHED")
     sockets = [each for name in nodes.names for each in psutil.Process(nodes[name].process.pid).net_connections()]
     ports = {each.laddr for each in sockets if each.status == "LISTEN" and not api.url.endswith(f":{each.laddr.port}")}
     with nodes.store() as store:

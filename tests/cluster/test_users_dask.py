@@ -3,7 +3,7 @@
 import pytest
 
 from qanat.service.cluster.tls import new_key
-from tests.cluster.nodes import Nodes
+from tests.cluster.nodes import Nodes, start_module
 from tests.support.api import fake_job, stream_job
 from tests.support.waiting import wait_until
 
@@ -14,9 +14,10 @@ def scheduler(qanat):
     pem.write_text(key.certificate + key.private_key)
     for setting in ("CA_FILE", "CLIENT__CERT", "SCHEDULER__CERT", "WORKER__CERT"):
         qanat.env[f"DASK_DISTRIBUTED__COMM__TLS__{setting}"] = str(pem)
-    qanat.module = "tests.cluster.adaptive"
-    dask = qanat.start(qanat.folder / "dask")
-    yield wait_until(lambda: dask.out.strip() or (not dask.is_running() and dask.wait()), "the scheduler to listen")
+    dask = start_module(qanat, "tests.cluster.adaptive", qanat.folder / "dask")
+    wait_until(lambda: dask.out or not dask.is_running(), "the scheduler to listen")
+    assert dask.is_running(), dask.err
+    yield dask.out.strip()
     print(dask.err)
 
 

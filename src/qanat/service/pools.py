@@ -29,7 +29,7 @@ class Pools:
             case Role.MASTER:
                 return cls(pool(3), pool(2), pool(4, is_checked=True))
             case Role.WORKER:
-                shared = pool(2, is_checked=True)
+                shared = pool(2)  # Requests are rare here, and checking would cost each attempt four round trips.
                 return cls(pool(1), shared, shared)
 
     def close(self) -> None:

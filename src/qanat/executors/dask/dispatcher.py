@@ -111,7 +111,7 @@ class Dispatcher:
         ended = (self._tasks.keys() & submitted_before) - {attempt.id for attempt in live}
         # A worker that is cut off from the store can learn only this way that it has been replaced.
         self._in_background(self._end(client, [attempt for attempt in ended if not self._tasks[attempt].done()]))
-        self._stopping -= ended
+        self._stopping.clear()  # So stops are sent again, for a worker that had not joined yet.
         for attempt_id in ended:
             self._tasks.pop(attempt_id).release()
 
