@@ -20,7 +20,7 @@ from tests.support.waiting import wait_until
 
 CONFIG = {
     "engine": {"slot-service": {"slot-allocate-strategy": "system_load"}},
-    "qanat": {"process-max-tasks": 2, "process-idle-seconds": 3},
+    "qanat": {"process-max-tasks": 2, "process-idle-seconds": 3, "node-ports": "14000-14999"},
 }
 
 
@@ -132,6 +132,7 @@ def test_every_port_but_the_rest_apis_refuses_a_peer_without_the_clusters_certif
     dask_ports = {address for address in ports if address.port not in log_ports}
     assert (len(log_ports), len(dask_ports), {address.ip for address in ports}) == (3, 3, {"127.0.0.1"})
     for address in ports:
+        assert 14_000 <= address.port < 15_000
         assert [answers(address, context) for context in (ours, anonymous, stranger)] == [True, False, False]
 
 

@@ -95,7 +95,7 @@ class Node:
     ) -> Iterator[Node]:
         """Leaving drains it. `url` is that of its REST API, if it has one. A master has no nursery."""
         with ExitStack() as stack:
-            database.close()
+            database.close()  # The pools have connections of their own.
             pools = stack.enter_context(closing(Pools.of(database, settings.role)))
             network = None if database.is_embedded else Network.of(pools.control.database, settings)
             log_address = stack.enter_context(serving_logs(home, network)) if network else ""

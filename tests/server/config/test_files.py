@@ -6,7 +6,8 @@ import pytest
 from qanat.cli.server import Flags, with_flags
 from qanat.model.credentials import Credentials
 from qanat.model.errors import ConfigError
-from qanat.model.needs import Policy, Strategy
+from qanat.model.needs import Allocation, Policy, Strategy
+from qanat.model.nodes import ProcessLimits
 from qanat.plan.env import with_defaults
 from qanat.plan.model import Plan, Settings
 from qanat.server.config import engine, hazelcast
@@ -21,7 +22,7 @@ seatunnel:
   engine:
     history-job-expire-minutes: 0.5
     job-schedule-strategy: reject
-    slot-service: {dynamic-slot: false, slot-num: 3}
+    slot-service: {dynamic-slot: false, slot-num: 3, slot-allocate-strategy: random}
     checkpoint: {interval: 10000, timeout: 60000}
     telemetry: {logs: {scheduled-deletion-enable: no}}
     http:
@@ -43,6 +44,11 @@ qanat:
     DB.example:5432: 4
     "[::1]:3306, b:3306": 2
   min-free-memory-mb: 0
+  process-max-tasks: 5
+  process-max-memory-mb: 1
+  process-idle-seconds: 0.5
+  node-ports: 5900-5909
+  scheduler: tls://dask:8786
 """
 MEMBER = """
 hazelcast:
@@ -76,11 +82,14 @@ def under_engine(keys):
 def test_every_key_that_is_used_reaches_the_settings(read):
     found = read(ENGINE, MEMBER)
 
-    policy = Policy(Strategy.REJECT, 9, 8, {"db.example:5432": 4, "[::1]:3306,b:3306": 2}, 0, 30, 10, 60)
-    node = NodeSettings(3, {"Zone": "01"}, policy, True)
-    assert found.settings == ServerSettings(
-        node, "::1", 18080, 6, 15801, 1, "/st", Credentials("007", "yes"), True, "east"
+    policy = Policy(
+        Strategy.REJECT, 9, 8, {"db.example:5432": 4, "[::1]:3306,b:3306": 2}, 0, 30, 10, 60, Allocation.RANDOM
     )
+    limits, ports = ProcessLimits(5, 2**20, 0.5), range(5900, 5910)
+    node = NodeSettings(
+        3, {"Zone": "01"}, policy, True, limits=limits, host="::1", ports=ports, scheduler="tls://dask:8786"
+    )
+    assert found.settings == ServerSettings(node, 18080, 6, 15801, 1, "/st", Credentials("007", "yes"), True, "east")
     assert found.notes == []
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
@@ -42,10 +43,15 @@ class Dispatcher:
         self._unsent_stops: list[AttemptId] = []
         self._placeholders: list[Future] = []
         self._errands: set[asyncio.Future[None]] = set()
+        self._upkeep: concurrent.futures.Future[None] = concurrent.futures.Future()
         self.address: str | None = None
 
     def open(self, on_connect: Callable[[], None]) -> None:
         self._upkeep = self._reactor.keep_up(lambda: self._stay_connected(on_connect), self._trouble)
+
+    @property
+    def trouble(self) -> str | None:
+        return None if self._upkeep.cancelled() else self._trouble.text
 
     def launch(self, attempt: Attempt) -> None:
         self._when_connected(lambda client: self._submit(client, attempt))

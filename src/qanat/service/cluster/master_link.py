@@ -40,19 +40,18 @@ class MasterLink(Link):
             plugin = NodePlugin(home, settings)
             names = plugin.names(store.database.place, network.key)
             self._connect = partial(users_cluster.cluster_with, settings.scheduler, plugin, *names)
-            self._trouble = Trouble(f"the scheduler at {settings.scheduler}", f"no worker joins, and {_ADVICE}")
         else:
             self._connect = partial(own_cluster.hosted_scheduler, network.interface, network.key)
-            self._trouble = Trouble("this server's scheduler", _ADVICE)
         self._reactor = Reactor()
         self._dispatcher: Dispatcher | None = None
 
     @property
     def trouble(self) -> str | None:
-        return self._trouble.text
+        return self._dispatcher.trouble if self._dispatcher else None
 
     def launching(self, term: int, relay: Relay, hurry: Callable[[], None]) -> tuple[Executor, Sequence[Loop]]:
-        self._dispatcher = dispatcher = Dispatcher(self._reactor, self._connect, self._trouble, hurry)
+        what = f"the scheduler at {self._settings.scheduler}" if self._settings.scheduler else "this server's scheduler"
+        self._dispatcher = dispatcher = Dispatcher(self._reactor, self._connect, Trouble(what, _ADVICE), hurry)
         dispatching = _Dispatching(self._store, self._settings, term, dispatcher, relay)
         loop = Loop("dask", dispatching.step, _MATCH_SECONDS, recovers=False, finish=dispatcher.close)
         dispatcher.open(on_connect=loop.wake)
