@@ -1,8 +1,11 @@
 """PostgreSQL, from Debian's packages."""
 
+import hashlib
+import hmac
 import os
 import pwd
 import signal
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +51,7 @@ class PostgresServer(Server):
 
     def _initialise(self) -> None:
         password_file = self.folder / "password"
-        password_file.write_text(self.password)
+        password_file.write_text(self.password if self.durable else _quick_verifier(self.password))
         self._hand_over(password_file)
         self._run(
             self.program("initdb"),
@@ -73,3 +76,12 @@ class PostgresServer(Server):
             settings |= SMALL_AND_FAST
         flags = [f"--{name}={value}" for name, value in settings.items()]
         return [self.program("postgres"), "-D", self.data_folder, *flags]
+
+
+def _quick_verifier(password: str) -> str:
+    """A SCRAM secret of one round. The usual 4,096 are most of a client's work in connecting."""
+    salt = os.urandom(16)
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
+    server_key = hmac.digest(salted, b"Server Key", "sha256")
+    return "SCRAM-SHA-256$1:{}${}:{}".format(*(b64encode(each).decode() for each in (salt, stored_key, server_key)))
