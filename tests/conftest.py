@@ -9,11 +9,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.api import Api
-from tests.support.cli import Qanat
+from tests.support.cli import Qanat, plain_environment
 from tests.support.databases import Database, SqliteDatabase, create_database
 from tests.support.fleet import KINDS, SERVER_KINDS, Fleet
 from tests.support.folders import STORAGE_KINDS, DiskFolder, Folder, create_folder
 from tests.support.servers import Server, ServerMissing
+from tests.support.warm import WarmPython
 
 NewDatabase = Callable[[str], Database]
 
@@ -29,6 +30,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("qanat")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "cold_start: each command of the `qanat` fixture is a new interpreter")
 
 
 @pytest.fixture(scope="session")
@@ -119,9 +124,17 @@ def any_folder(request: pytest.FixtureRequest, new_folder: Callable[[str], Folde
     return new_folder(request.param)
 
 
+@pytest.fixture(scope="session")
+def warm_python() -> Iterator[WarmPython]:
+    with closing(WarmPython(plain_environment())) as python:
+        yield python
+
+
 @pytest.fixture
-def qanat(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Qanat]:
-    with closing(Qanat(tmp_path_factory.mktemp("qanat"))) as command:
+def qanat(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Qanat]:
+    is_cold = request.node.get_closest_marker("cold_start") or os.environ.get("QANAT_TEST_SOAK")
+    warm = None if is_cold else request.getfixturevalue("warm_python")
+    with closing(Qanat(tmp_path_factory.mktemp("qanat"), warm)) as command:
         yield command
 
 

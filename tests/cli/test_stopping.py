@@ -51,6 +51,7 @@ def test_a_stop_under_a_rate_limit_counts_exactly_and_can_be_resumed(qanat, sqli
     assert ids(sqlite) == one_to(5000)
 
 
+@pytest.mark.cold_start
 @pytest.mark.parametrize("moment", ["loading", "forking", "opening the store"])
 def test_ctrl_c_during_start_up_leaves_nothing_running(qanat, moment):
     running = qanat.start("run", qanat.job(fake(3), QUIET, STREAMING), "--job-id", 7)
@@ -115,6 +116,7 @@ def test_after_kill_9_no_process_remains_and_the_job_shows_as_failed(qanat):
     assert list((qanat.home / "locks").iterdir()) == []
 
 
+@pytest.mark.cold_start  # What is resumed must not depend on the hash seed.
 def test_a_stream_runs_until_stopped_and_resumes_all_its_shares_under_a_lower_parallelism(qanat, sqlite):
     _, running = start_stream(qanat, into(sqlite), parallelism=3)
     assert "CANCELED: 9 rows" in stop(running, signal.SIGHUP).out

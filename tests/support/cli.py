@@ -17,6 +17,7 @@ import psutil
 from tests.support.processes import is_alive, kill_and_wait
 from tests.support.servers import PASSWORD
 from tests.support.waiting import wait_until
+from tests.support.warm import Fork, WarmPython
 from tests.support.watchdog import Watchdog
 
 __all__ = ["Qanat", "Result", "Running", "wait_until"]
@@ -40,13 +41,26 @@ class Result:
 class Running:
     """A command in the background, in its own session. `out` and `err` are its output so far."""
 
-    def __init__(self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], output_stem: Path) -> None:
+    _child: Fork | subprocess.Popen[bytes]
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        output_stem: Path,
+        warm: WarmPython | None = None,
+    ) -> None:
         self._out_file = output_stem.with_suffix(".out")
         self._err_file = output_stem.with_suffix(".err")
         with self._out_file.open("wb") as out, self._err_file.open("wb") as err:
-            self._child = subprocess.Popen(
-                command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
-            )
+            if warm and warm.can_run(command, env):
+                self._child = warm.fork(command, cwd, env, out, err)
+            else:
+                self._child = subprocess.Popen(
+                    command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+                )
         self.pid = self._child.pid
         self._leader = psutil.Process(self.pid)
         self._known = {self._leader}
@@ -113,13 +127,17 @@ class Running:
 
 
 class Qanat:
-    """Call it with a command's arguments. `env` is the environment of later commands, and may be changed."""
+    """Call it with a command's arguments. `env` is the environment of later commands, and may be changed.
 
-    def __init__(self, folder: Path) -> None:
+    Without `warm`, each command is a new interpreter.
+    """
+
+    def __init__(self, folder: Path, warm: WarmPython | None = None) -> None:
         self.folder = folder
+        self.warm = warm
         self.home = folder / "home"
         self.module = "qanat"
-        self.env = {name: value for name, value in os.environ.items() if not _changes_behaviour(name)}
+        self.env = plain_environment()
         self.env["QANAT_HOME"] = str(self.home)
         self._numbers = count(1)
         self._started: list[Running] = []
@@ -130,7 +148,7 @@ class Qanat:
     def start(self, *args: object) -> Running:
         command = [sys.executable, "-m", self.module, *map(str, args)]
         output_stem = self.folder / f"command-{next(self._numbers)}"
-        running = Running(command, cwd=self.folder, env=self.env, output_stem=output_stem)
+        running = Running(command, cwd=self.folder, env=self.env, output_stem=output_stem, warm=self.warm)
         self._started.append(running)
         return running
 
@@ -144,6 +162,10 @@ class Qanat:
     def close(self) -> None:
         for running in self._started:
             running.kill_all()
+
+
+def plain_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not _changes_behaviour(name)}
 
 
 def _as_list(blocks: Blocks) -> list[Mapping[str, Any]]:

@@ -12,7 +12,7 @@ import psycopg
 import pymysql
 import pytest
 
-from tests.support.cli import TRACEBACK, Running
+from tests.support.cli import TRACEBACK, Qanat, Running
 from tests.support.processes import is_alive
 from tests.support.servers import PASSWORD
 from tests.support.waiting import wait_until
@@ -120,6 +120,39 @@ def test_an_orphan_is_listed_and_killed(start_python):
     assert running.processes() == [orphan]
     running.kill_all()
     assert not is_alive(orphan)
+
+
+PROBE = """
+import atexit, os, signal, sys
+atexit.register(print, "tidied up")
+print(sys.argv, os.getcwd(), sorted(os.environ.items()), os.getsid(0) == os.getpid(), repr(sys.stdin.read()))
+print(os.listdir("/proc/self/fd"), [signal.getsignal(number) for number in signal.valid_signals()], file=sys.stderr)
+sys.exit(3)
+"""
+
+
+def test_a_forked_command_finds_and_leaves_what_a_new_interpreter_does(tmp_path, warm_python):
+    (tmp_path / "probe.py").write_text(PROBE)
+    with closing(Qanat(tmp_path)) as qanat:
+        qanat.module = "probe"
+        qanat.env["ADDED"] = "数据"
+        cold = qanat("a b", "")
+        qanat.warm = warm_python
+
+        assert qanat("a b", "") == cold
+    assert (cold.code, cold.out.endswith("tidied up\n")) == (3, True)
+
+
+@pytest.mark.parametrize(("env", "is_forked"), [({}, True), ({"PYTHONUTF8": "1"}, False), ({"TZ": "UTC-3"}, False)])
+def test_a_command_is_forked_unless_it_has_a_variable_that_is_read_at_the_start(tmp_path, warm_python, env, is_forked):
+    (tmp_path / "probe.py").write_text("import os, sys; print('qanat' in sys.modules, flush=True); os.kill(0, 9)")
+    with closing(Qanat(tmp_path, warm_python)) as qanat:
+        qanat.module = "probe"
+        qanat.env |= env
+
+        result = qanat()
+
+    assert (result.code, result.out) == (-signal.SIGKILL, f"{is_forked}\n")
 
 
 @pytest.mark.parametrize("forbidden", [TRACEBACK, PASSWORD])

@@ -1,6 +1,7 @@
 """Memory does not grow with the table."""
 
 import psutil
+import pytest
 
 from tests.support.cli import wait_until
 
@@ -8,6 +9,7 @@ ROWS, ROW_BYTES = 6000, 50_000
 MOST_BYTES = 200 << 20
 
 
+@pytest.mark.cold_start
 def test_r11_a_table_larger_than_the_engine_waits_in_its_server_for_a_slow_target(server_database, new_database, qanat):
     # With no key it is one split, so only the reader's own bounds keep it out of memory.
     server_database.execute("CREATE TABLE seeds (n int)")
