@@ -102,10 +102,12 @@ class Running:
     def processes(self) -> list[psutil.Process]:
         """The live ones among the command and its descendants, orphans included. The command comes first."""
         self._known.update(self._session_members())
-        for process in list(self._known):
-            with suppress(psutil.NoSuchProcess):
-                self._known.update(process.children(recursive=True))
-        self._known = set(filter(is_alive, self._known))
+        descendants: set[psutil.Process] = set()
+        for process in sorted(self._known, key=lambda process: process.pid):
+            if process not in descendants:  # Each search reads all of /proc.
+                with suppress(psutil.NoSuchProcess):
+                    descendants.update(process.children(recursive=True))
+        self._known = set(filter(is_alive, self._known | descendants))
         return sorted(self._known, key=lambda process: (process != self._leader, process.pid))
 
     def kill_all(self) -> None:
