@@ -33,8 +33,8 @@ STEPS = [
     ("database", "victim"),
     [
         *((kind, "attempt") for kind in KINDS),
-        *((kind, "engine") for kind in ("postgres", "mysql")),
-        *(in_soak(kind, "engine") for kind in ("mariadb", "sqlite")),
+        ("postgres", "engine"),
+        *(in_soak(kind, "engine") for kind in ("mysql", "mariadb", "sqlite")),
     ],
     indirect=["database"],
 )
@@ -57,6 +57,7 @@ def test_a_kill_at_each_step_of_the_commit_order_leaves_each_row_once(rig, datab
     rig.assert_finishes(running, database)
 
 
+@pytest.mark.parametrize("database", ["postgres", "mysql", in_soak("mariadb"), in_soak("sqlite")], indirect=True)
 def test_without_a_commit_table_the_same_kill_doubles_rows(rig, database):
     rig.aim_at(create_target(database), commit_table="")
     running, attempt, _ = rig.hold_at("after the commit", 7)
@@ -123,6 +124,7 @@ def test_a_flushing_sink_is_never_behind_the_checkpoint(rig, postgres, sqlite):
     assert contents(sqlite, "keyed") == numbered(ROWS)
 
 
+@pytest.mark.parametrize("database", ["postgres", in_soak("mysql"), "mariadb", "sqlite"], indirect=True)
 def test_custom_sql_runs_once_however_often_the_job_is_killed(rig, database):
     create_target(database).execute("CREATE TABLE audit (n int)")
     rig.aim_at(database, data_save_mode="CUSTOM_PROCESSING", custom_sql="INSERT INTO audit VALUES (1)")

@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from tests.exactly_once.rig import in_soak
 from tests.support.cli import wait_until
 
 ROWS, ROW_BYTES = 6000, 50_000
@@ -10,6 +11,7 @@ MOST_BYTES = 200 << 20
 
 
 @pytest.mark.cold_start
+@pytest.mark.parametrize("server_database", ["postgres", "mysql", in_soak("mariadb")], indirect=True)
 def test_r11_a_table_larger_than_the_engine_waits_in_its_server_for_a_slow_target(server_database, new_database, qanat):
     # With no key it is one split, so only the reader's own bounds keep it out of memory.
     server_database.execute("CREATE TABLE seeds (n int)")

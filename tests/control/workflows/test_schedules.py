@@ -7,7 +7,7 @@ from qanat.control.workflows.facts import Facts
 from qanat.model.errors import Fenced
 from qanat.service.workflows.shapes import Named
 from qanat.workflows.loading import load_document
-from tests.control.workflows.theatre import HOUR, moment, shell
+from tests.control.workflows.theatre import HOUR, ON_POSTGRES_IN_THE_SOAK, moment, shell
 
 HOURLY = "0 0 * * * ?"
 
@@ -71,6 +71,7 @@ def test_after_three_hours_down_the_policy_applies_and_the_missed_ticks_are_on_r
     assert times(theatre) == [*fired, "04:00"]
 
 
+@ON_POSTGRES_IN_THE_SOAK
 def test_a_long_backlog_runs_in_order_and_is_told_of_once(theatre):
     theatre.apply(schedule="0 * * * * ?", execution_type="serial_wait", warning_group="ops")
 
@@ -81,6 +82,7 @@ def test_a_long_backlog_runs_in_order_and_is_told_of_once(theatre):
     assert theatre.alerts() == [("ops", "missed")]
 
 
+@ON_POSTGRES_IN_THE_SOAK
 def test_a_burst_of_ticks_is_not_paced_by_the_reviews_of_its_runs(theatre):
     documents = ({"workflow": {"name": f"w{n}", "schedule": HOURLY}, "tasks": [shell("a")]} for n in range(200))
     theatre.workflows.apply([load_document(each, "test").bundles[0] for each in documents])
