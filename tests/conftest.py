@@ -36,6 +36,17 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "cold_start: each command of the `qanat` fixture is a new interpreter")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """The tests that ask for more time go first, so that the run does not end with one worker busy with them."""
+
+    def is_long(item: pytest.Item) -> bool:
+        marker = item.get_closest_marker("timeout")
+        return bool(marker and marker.args and marker.args[0] > float(config.getini("timeout")))
+
+    items.sort(key=is_long, reverse=True)
+
+
 @pytest.fixture(scope="session")
 def servers() -> Iterator[Callable[[str], Server]]:
     """`servers(kind)` is this session's server of that kind, started when first asked for."""
