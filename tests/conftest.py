@@ -142,10 +142,11 @@ def warm_python() -> Iterator[WarmPython]:
 
 
 @pytest.fixture
-def qanat(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Qanat]:
+def qanat(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, warm_python: WarmPython
+) -> Iterator[Qanat]:
     is_cold = request.node.get_closest_marker("cold_start") or os.environ.get("QANAT_TEST_SOAK")
-    warm = None if is_cold else request.getfixturevalue("warm_python")
-    with closing(Qanat(tmp_path_factory.mktemp("qanat"), warm)) as command:
+    with closing(Qanat(tmp_path_factory.mktemp("qanat"), None if is_cold else warm_python)) as command:
         yield command
 
 

@@ -61,7 +61,11 @@ class WarmPython:
             )
 
     def can_run(self, command: Sequence[str], env: Mapping[str, str]) -> bool:
-        return list(command[:2]) == [sys.executable, "-m"] and _read_at_start(env) == _read_at_start(self._env)
+        return (
+            list(command[:2]) == [sys.executable, "-m"]
+            and _read_at_start(env) == _read_at_start(self._env)
+            and Path("/proc/thread-self/ns/net").samefile(f"/proc/{self._process.pid}/ns/net")
+        )
 
     def fork(self, command: Sequence[str], cwd: Path, env: Mapping[str, str], out: IO[bytes], err: IO[bytes]) -> Fork:
         order = {"module": command[2], "arguments": command[3:], "cwd": str(cwd), "env": dict(env)}
