@@ -89,6 +89,8 @@ def test_a_leader_that_cannot_send_to_its_workers_still_has_its_orders_followed(
         leader.api.wait_for(leader.api.submit(fake_job()), "FINISHED")
         flight.land(leader.api, attempts=1)
         assert "worker-1 does not answer" in leader.api.get(f"/logs/job-{flight.batch}.log").text
+        wait_until(lambda: any(each["dask_trouble"] for each in nodes.reports()), "a worker to tell of it")
+        assert "is not in use" in nodes.qanat("workers").out
         assert "prepare starts in process" in nodes.standby().api.get(f"/logs/job-{flight.batch}.log").text
 
 

@@ -47,6 +47,8 @@ def test_attempts_outlive_the_leader_and_its_successor_reaches_them_through_dask
 
 
 def test_work_goes_on_while_both_masters_are_dead_and_is_taken_up_when_one_returns(nodes, flight):
+    leader, ended = nodes.leader(), nodes.leader().api.submit(fake_job())
+    leader.api.wait_for(ended, "FINISHED")
     for name in ("master-1", "master-2"):
         nodes[name].process.kill_all()
 
@@ -54,10 +56,11 @@ def test_work_goes_on_while_both_masters_are_dead_and_is_taken_up_when_one_retur
     flight.await_rows()
     queued = nodes.qanat("submit", nodes.qanat.job(*map(fake_job().get, ("source", "sink"))), "--job-id", 77)
     assert "start `qanat server --cluster`" in queued.err
-    api = nodes.start("master-2").api
+    api = nodes.start("master-2" if leader.name == "master-1" else "master-1").api
 
     flight.land(api, attempts=1)
     api.wait_for(77, "FINISHED")
+    assert "[job] FINISHED" in api.get(f"/logs/job-{ended}.log").text  # From the store, for want of its leader's log.
 
 
 def test_a_killed_workers_tasks_resume_elsewhere_and_their_last_lines_outlive_it(nodes, flight):
@@ -140,7 +143,10 @@ def test_a_rolling_restart_of_every_node_under_load_fails_no_job(nodes, flight, 
         try:
             for name in reversed(nodes.names):
                 tags = next(each["tags"] for each in nodes.reports() if each["name"] == name)
-                nodes[name].process.send_signal(signal.SIGTERM)
+                if name.endswith("1"):
+                    client.drain(name, 0)
+                else:
+                    nodes[name].process.send_signal(signal.SIGTERM)
                 assert nodes[name].process.wait().code == 0
                 port = ("--port", urls[name].rpartition(":")[2]) if name in urls else ()
                 nodes.start(name, "--tag", f"group={tags['group']}", *port)

@@ -82,6 +82,7 @@ def test_a_node_leaves_a_store_that_a_later_release_has_upgraded_and_cannot_join
     qanat.env["QANAT_STORE"] = postgres.store_url
     worker = qanat.start("worker")
     wait_until(lambda: "joined as" in worker.err, "the worker to join")
+    assert "no master has used the store at" in worker.err
 
     postgres.execute("UPDATE qanat_version SET version_num = '99'")
 

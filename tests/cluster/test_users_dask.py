@@ -1,6 +1,7 @@
 """`--scheduler`: the workers are those of a Dask cluster that the user already has."""
 
 import pytest
+from distributed import Client, Security
 
 from qanat.service.cluster.tls import new_key
 from tests.cluster.nodes import Nodes, start_module
@@ -21,8 +22,16 @@ def scheduler(qanat):
     print(dask.err)
 
 
+@pytest.fixture
+def dask(qanat, scheduler):
+    pem = str(qanat.folder / "users.pem")
+    security = Security(require_encryption=True, tls_ca_file=pem, tls_client_cert=pem)
+    with Client(scheduler, security=security, set_as_default=False) as client:
+        yield client
+
+
 def test_a_users_cluster_grows_for_the_queue_keeps_its_attempts_through_a_failover_and_shrinks(
-    qanat, scheduler, postgres
+    qanat, scheduler, dask, postgres
 ):
     nodes = Nodes(qanat, postgres, workers=0)
     for name in nodes.names:
@@ -42,8 +51,20 @@ def test_a_users_cluster_grows_for_the_queue_keeps_its_attempts_through_a_failov
     assert (workers(), {task.epoch for task in nodes.view(stream).tasks}) == (grown, {1})
     assert standby.api.get(f"/logs/job-{stream}.log").text.count("rowIndex=") == 15
 
+    waiting = standby.api.submit(stream_job(parallelism=3))
+    wait_until(lambda: dask.sync(dask.scheduler.adaptive_target) == 3, "Dask to want room for six tasks and no more")
+    standby.api.stop(waiting)
+    standby.api.wait_for(waiting, "CANCELED")
+
+    drained, at_first = min(grown), set(dask.nthreads())
+    standby.api.post("/api/workers/drain", name=drained).ok()
+    wait_until(lambda: len(workers() - {drained}) == 2, "Dask to replace the drained worker", 120)
+    wait_until(lambda: sum(each["used_slots"] for each in nodes.reports()) == 3, "the stream to run again")
+    assert len(at_first & set(dask.nthreads())) == 1
+
     standby.api.stop(stream)
     standby.api.wait_for(stream, "CANCELED")
+    assert standby.api.get(f"/logs/job-{stream}.log").text.count("rowIndex=") == 15
     wait_until(lambda: not workers(), "the cluster to shrink")
     assert "silent" not in nodes.logs()
     assert standby.api.health()["dask_trouble"] is None

@@ -1,20 +1,24 @@
 """No frozen client and no former primary holds a shared store up."""
 
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from contextvars import copy_context
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
 
 from qanat.model.home import Home
 from qanat.model.needs import Policy
+from qanat.model.progress import Report
 from qanat.model.records import Worker
 from qanat.store.database import StoreUnavailable, commit_deadline
 from qanat.store.leader import hold_term
 from qanat.store.opening import Store
 from qanat.store.tables import tallies, workers
+from tests.store.test_writes import create, launching
 from tests.support.waiting import wait_until
 
 
@@ -59,6 +63,31 @@ def test_a_worker_that_is_stuck_with_its_rows_locked_is_removed(store, other, po
         store.workers.remove(worker.id, "silent", 1)
 
     assert store.workers.find(worker.id) is None
+
+
+def test_a_report_locks_no_other_attempt_of_its_run(store, postgres):
+    create(store)
+    changes = launching(store)
+    [own], task = changes.launches, replace(changes.tasks[0], number=1)
+    elsewhere = replace(own, id=replace(own.id, task=1))
+    store.runs.apply(replace(changes, tasks=(*changes.tasks, task), launches=(own, elsewhere)), 2.0)
+
+    assert store.attempts.report({own.id: Report(None, 3.0, None)}) == [own.id]
+
+    assert postgres.value("SELECT xmax::text FROM attempts WHERE task = 1") == "0"
+
+
+def test_a_url_with_several_hosts_finds_the_one_that_answers_and_names_them_all(tmp_path, postgres):
+    url = sa.make_url(postgres.store_url)
+    with socket.socket() as closed:
+        closed.bind((url.host, 0))
+        hosts = [f"{url.host}:{port}" for port in (closed.getsockname()[1], url.port)]
+        text = f"postgresql://{url.username}:{url.password}@/{url.database}?host={hosts[0]}&host={hosts[1]}"
+
+        with closing(Store.of(Home(tmp_path, text))) as store:
+            assert store.leader.read().term == 0
+
+    assert store.database.place == f"the store at {hosts[0]},{hosts[1]}/{url.database}"
 
 
 def test_several_rows_are_never_written_in_a_pipeline(store, monkeypatch):

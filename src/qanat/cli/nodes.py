@@ -26,6 +26,9 @@ def list_nodes(as_json: bool) -> None:
         say(json_text(nodes))
     elif nodes:
         say(columns([_HEADINGS, *map(_row, nodes)], right_aligned={3, 4, 5}))
+        for node in nodes:
+            if node["dask_trouble"]:
+                say(f"{node['name']}: {node['dask_trouble']}; tasks start up to half a second later")
     else:
         say("No node is running. Start `qanat server`, or `qanat server --cluster` and `qanat worker`.")
 
@@ -44,7 +47,7 @@ def _await_leaving(client: Client, node: NodeReport, deadline: float) -> str:
         try:
             latest = next((each for each in client.nodes() if each["id"] == node["id"]), None)
         except Unreachable:
-            if node["url"]:  # It may be the only server that this command knows.
+            if node["role"] != Role.WORKER:  # It may be the only server that this command knows.
                 return f"{name} is leaving, and no server is left to ask."
         except TransientError:
             pass

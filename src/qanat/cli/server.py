@@ -75,6 +75,8 @@ def settings_from(files: Files, flags: Flags) -> ServerSettings:
         )
     if flags.role is Role.MASTER and flags.slots:
         log.warning("--slots has no effect: with --cluster this server runs no tasks")
+    if flags.role is Role.BOTH and found.settings.node.scheduler:
+        log.warning("qanat.scheduler has no effect: it is for a master, so add --cluster")
     if settings.node.scheduler:
         _require_safe_scheduler(settings.node.scheduler, settings.is_insecure)
     return settings

@@ -250,6 +250,8 @@ class Worker:
     log_address: str = ""
     """Where other nodes fetch the logs of its home."""
     load: Load | None = None
+    dask_trouble: str | None = None
+    """It slows launches, and stops none."""
     grace_seconds: float | None = None
     """Set by whoever asks it to leave: how long its tasks may run on first."""
 

@@ -181,7 +181,7 @@ class Node:
     def _as_it_is(self) -> Worker:
         free_bytes, load = self._gauge.read()
         now = replace(self.worker, heard_at=time.time(), free_bytes=free_bytes, load=load)
-        return replace(now, is_draining=self._is_leaving, trouble=self._trouble)
+        return replace(now, is_draining=self._is_leaving, trouble=self._trouble, dask_trouble=self._link.trouble)
 
     def _launching(self, term: int) -> tuple[Executor, Sequence[Loop]]:
         return self._link.launching(term, self._relay, self._hurry_leader)

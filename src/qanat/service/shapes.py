@@ -36,7 +36,10 @@ class Server(TypedDict):
 
 
 class NodeReport(TypedDict):
-    """`slots` is null for dynamic slots. In `trouble` a node says why it cannot start tasks."""
+    """`slots` is null for dynamic slots. In `trouble` a node says why it cannot start tasks.
+
+    `dask_trouble` only makes them start later.
+    """
 
     id: str
     name: str
@@ -44,6 +47,7 @@ class NodeReport(TypedDict):
     leader: bool
     state: Literal["ready", "draining", "troubled", "silent"]
     trouble: str | None
+    dask_trouble: str | None
     slots: int | None
     used_slots: int
     tags: dict[str, str]

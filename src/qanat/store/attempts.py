@@ -33,6 +33,7 @@ _LIVE_ON = sa.select(*ATTEMPT_COLUMNS).where(attempts.c.worker == sa.bindparam("
 _UNLOCKED = (
     sa.select(*attempts.primary_key)
     .where(attempts.c.run_id.in_(sa.bindparam("run_ids", expanding=True)), attempts.c.ended_at.is_(None))
+    .where(sa.tuple_(*attempts.primary_key).in_(sa.bindparam("keys", expanding=True)))
     .with_for_update(key_share=True, skip_locked=True)
 )
 _PREPARE = pipelines.update().where(
@@ -108,8 +109,8 @@ class AttemptStore:
         if not reports:
             return []
         with self._database.writing() as connection:
-            free = connection.execute(_UNLOCKED, {"run_ids": list({attempt.run_id for attempt in reports})})
-            written = [attempt for row in free if (attempt := AttemptId(**row._asdict())) in reports]
+            theirs = {"run_ids": list({attempt.run_id for attempt in reports}), "keys": list(map(astuple, reports))}
+            written = [AttemptId(**row._asdict()) for row in connection.execute(_UNLOCKED, theirs)]
             for attempt in written:
                 counts = reports[attempt].counts
                 values = vars(reports[attempt]) | {"counts": None if counts is None else counts_to_json(counts)}

@@ -73,7 +73,7 @@ class Database:
     def shared(cls, text: str) -> Database:
         client_id = uuid.uuid4().hex
         url = postgres.url_of(text, client_id, LEASE_SECONDS)
-        place = f"the store at {url.host or 'localhost'}:{url.port or 5432}/{url.database or ''}"
+        place = f"the store at {postgres.address_of(url)}"
         secrets = [url.password or "", str(url.query.get("password", ""))]
         try:
             return cls(partial(postgres.new_engine, url), place, secrets, client_id)

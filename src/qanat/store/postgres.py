@@ -47,6 +47,12 @@ def url_of(text: str, client_id: str, lease_seconds: int) -> sa.URL:
     return url.set(drivername="postgresql+psycopg", query=settings)
 
 
+def address_of(url: sa.URL) -> str:
+    """Without the account. Hosts in the query win, as they do for libpq."""
+    hosts = ",".join(url.normalized_query.get("host", ())) or f"{url.host or 'localhost'}:{url.port or 5432}"
+    return f"{hosts}/{url.database or ''}"
+
+
 def new_engine(url: sa.URL, **pooling: Any) -> sa.Engine:
     engine = sa.create_engine(url, isolation_level="READ COMMITTED", max_overflow=0, **pooling)
     engine.dialect.use_insertmanyvalues_wo_returning = True  # Many rows a statement, since there is no pipeline.

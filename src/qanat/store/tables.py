@@ -56,6 +56,7 @@ workers = sa.Table(
     required("home_id", AnyText),
     required("log_address", sa.Text),
     sa.Column("load", sa.JSON(none_as_null=True)),
+    sa.Column("dask_trouble", AnyText),
     sa.Column("grace_seconds", sa.Double),
 )
 

@@ -41,7 +41,10 @@ async def attend(worker_id: str, *attempt: Any) -> None:
         await ended.wait()
 
 
-def end(stopped: Sequence[AttemptId], dismissed: Sequence[AttemptId]) -> None:
-    for supervisor in list(_supervisors.values()):
+def end(stopped: Sequence[AttemptId], dismissed: Sequence[AttemptId]) -> list[str]:
+    """The ids of the workers that have heard."""
+    supervisors = dict(_supervisors)
+    for supervisor in supervisors.values():
         supervisor.ask_to_stop(stopped)
         supervisor.dismiss(dismissed)
+    return list(supervisors)

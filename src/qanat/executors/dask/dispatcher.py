@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import time
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import astuple
+from typing import NamedTuple
 
 from distributed import Client, Future
 
@@ -17,9 +19,20 @@ from qanat.model.records import Attempt, AttemptId
 
 _WATCH_SECONDS = 0.5
 _TELL_SECONDS = 5
-_TASKS_A_THREAD = 10
-"""An adaptive cluster adds a thread for each 5 s of waiting work, and takes an unknown task for half a second."""
+_DISMISS_SECONDS = 600
+"""How long a worker that has not answered is told again."""
+PLACEHOLDER = "qanat-queue"
 _NOWHERE = {calls.resource_of("wanted"): 1}
+
+
+class _Task(NamedTuple):
+    worker: str
+    future: Future
+
+
+class _Dismissal(NamedTuple):
+    worker: str
+    lapses_at: float
 
 
 class Dispatcher:
@@ -38,7 +51,8 @@ class Dispatcher:
         self._trouble = trouble
         self._tell = tell
         self._client: Client | None = None
-        self._tasks: dict[AttemptId, Future] = {}
+        self._tasks: dict[AttemptId, _Task] = {}
+        self._dismissals: dict[AttemptId, _Dismissal] = {}
         self._stopping: set[AttemptId] = set()
         self._unsent_stops: list[AttemptId] = []
         self._placeholders: list[Future] = []
@@ -68,7 +82,7 @@ class Dispatcher:
 
     def want(self, slots: int) -> None:
         """The queue is in the store, so tasks that can run nowhere stand for it and make a cluster grow."""
-        self._when_connected(lambda client: self._keep_placeholders(client, slots * _TASKS_A_THREAD))
+        self._when_connected(lambda client: self._keep_placeholders(client, slots))
 
     def close(self) -> None:
         self._upkeep.cancel()
@@ -98,7 +112,7 @@ class Dispatcher:
         if attempt.id not in self._tasks:
             fields, pin = astuple(attempt.id), {calls.resource_of(attempt.worker): 1}
             task = client.submit(calls.attend, attempt.worker, *fields, key=("qanat-attempt", *fields), resources=pin)
-            self._tasks[attempt.id] = task
+            self._tasks[attempt.id] = _Task(attempt.worker, task)
             self._in_background(self._await_end(task))
 
     async def _await_end(self, task: Future) -> None:
@@ -114,22 +128,31 @@ class Dispatcher:
     def _match(self, client: Client, live: Sequence[Attempt], submitted_before: Collection[AttemptId]) -> None:
         for attempt in live:
             self._submit(client, attempt)
-        ended = (self._tasks.keys() & submitted_before) - {attempt.id for attempt in live}
-        # A worker that is cut off from the store can learn only this way that it has been replaced.
-        self._in_background(self._end(client, [attempt for attempt in ended if not self._tasks[attempt].done()]))
+        now = time.monotonic()
+        self._dismissals = {attempt: each for attempt, each in self._dismissals.items() if now < each.lapses_at}
+        for ended in (self._tasks.keys() & submitted_before) - {attempt.id for attempt in live}:
+            worker, task = self._tasks.pop(ended)
+            if not task.done():  # A worker that is cut off from the store can learn only this way that it is replaced.
+                self._dismissals[ended] = _Dismissal(worker, now + _DISMISS_SECONDS)
+            task.release()
+        self._in_background(self._end(client, list(self._dismissals)))
         self._stopping.clear()  # So stops are sent again, for a worker that had not joined yet.
-        for attempt_id in ended:
-            self._tasks.pop(attempt_id).release()
 
     async def _end(self, client: Client, dismissed: list[AttemptId]) -> None:
         stopped, self._unsent_stops = self._unsent_stops, []
         if stopped or dismissed:
-            await asyncio.wait_for(client.run(calls.end, stopped, dismissed, on_error="ignore"), _TELL_SECONDS)
+            replies = await asyncio.wait_for(
+                client.run(calls.end, stopped, dismissed, on_error="ignore"), _TELL_SECONDS
+            )
+            told = {worker for workers in replies.values() for worker in workers}
+            for attempt in self._dismissals.keys() & dismissed:
+                if self._dismissals[attempt].worker in told:
+                    del self._dismissals[attempt]
 
     def _keep_placeholders(self, client: Client, count: int) -> None:
         while len(self._placeholders) > count:
             self._placeholders.pop().release()
-        if keys := [f"qanat-queue-{uuid.uuid4().hex}" for _ in range(count - len(self._placeholders))]:
+        if keys := [(PLACEHOLDER, uuid.uuid4().hex) for _ in range(count - len(self._placeholders))]:
             self._placeholders += client.map(bool, range(len(keys)), key=keys, resources=_NOWHERE)
 
     def _in_background(self, errand: Awaitable[None]) -> None:

@@ -6,8 +6,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import dask
 from distributed import Client, Scheduler, WorkerPlugin
 
+from qanat.executors.dask.dispatcher import PLACEHOLDER
 from qanat.executors.dask.own_cluster import client_of
 from qanat.model.errors import ConfigError, QanatError
 
@@ -37,6 +39,7 @@ async def cluster_with(url: str, plugin: WorkerPlugin, family: str, version: str
     """A plugin that is there already is left running, attempts and all. Other versions of its `family` go."""
     name = f"{family}-{version}"
     async with client_of(url) as client:
+        await client.run_on_scheduler(_weigh_placeholders)
         for other in await _plugins_on(client, url):
             if other.startswith(family) and other != name:
                 await client.unregister_worker_plugin(other)
@@ -53,6 +56,13 @@ async def _plugins_on(client: Client, url: str) -> list[str]:
         return list(await asyncio.wait_for(client.run_on_scheduler(_plugins_of), _IMPORT_SECONDS))
     except ImportError as error:
         raise ConfigError(f"it cannot load Qanat: {error}", at=f"--scheduler {url}", fix=_INSTALL_FIX) from None
+
+
+def _weigh_placeholders() -> None:
+    """An adaptive cluster adds a thread for each `target-duration` of waiting work, and each should get one."""
+    duration = dask.config.get("distributed.adaptive.target-duration")
+    durations = "distributed.scheduler.default-task-durations"
+    dask.config.set({durations: dask.config.get(durations) | {PLACEHOLDER: duration}})
 
 
 def _plugins_of(dask_scheduler: Scheduler) -> list[str]:

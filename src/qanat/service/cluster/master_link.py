@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from qanat.control.coordinator import Executor
+from qanat.control.growth import MOST_WANTED_TASKS, wanted_slots
 from qanat.control.loops import Loop
-from qanat.control.room import Lack, Room, missing_tags
+from qanat.control.room import Room
 from qanat.executors.dask import own_cluster, users_cluster
 from qanat.executors.dask.dispatcher import Dispatcher
 from qanat.executors.dask.reactor import Reactor, Trouble
@@ -23,8 +24,6 @@ from qanat.service.why import scene_of
 from qanat.store.opening import Store
 
 _MATCH_SECONDS = 1
-_MOST_WANTED_SLOTS = 100
-"""At a time. A cluster that has grown by these is asked again."""
 _ADVICE = "tasks start up to half a second later"
 
 
@@ -38,8 +37,7 @@ class MasterLink(Link):
 
             users_cluster.check(settings.scheduler)
             plugin = NodePlugin(home, settings)
-            names = plugin.names(store.database.place, network.key)
-            self._connect = partial(users_cluster.cluster_with, settings.scheduler, plugin, *names)
+            self._connect = partial(users_cluster.cluster_with, settings.scheduler, plugin, *plugin.names(network.key))
         else:
             self._connect = partial(own_cluster.hosted_scheduler, network.interface, network.key)
         self._reactor = Reactor()
@@ -98,15 +96,9 @@ class _Dispatching:
         return self._relay if attempt.worker in self._without_dask else self._dispatcher
 
     def _wanted_slots(self, room: Room) -> int:
-        """Only for tasks that more of the user's workers would let start."""
-        wanted = 0
-        for head in self._store.queue.heads(SERVERS):
-            demand = head.turn.demand
-            obstacle = room.obstacle(demand)
-            if (
-                obstacle
-                and obstacle.lack is not Lack.CONNECTIONS
-                and not missing_tags(demand.tags, self._settings.tags)
-            ):
-                wanted += max(self._store.queue.count_tasks(SERVERS, head.lane, _MOST_WANTED_SLOTS), demand.slots)
-        return min(wanted, _MOST_WANTED_SLOTS)
+        queue = self._store.queue
+        waiting = (
+            (head.turn.demand, queue.count_tasks(SERVERS, head.lane, MOST_WANTED_TASKS))
+            for head in queue.heads(SERVERS)
+        )
+        return wanted_slots(room, waiting, self._settings.tags)

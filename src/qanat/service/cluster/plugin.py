@@ -34,10 +34,10 @@ class NodePlugin(WorkerPlugin):  # type: ignore[misc]
         self._store_url = home.store_url
         self._settings = replace(settings, role=Role.WORKER, name="", host=NodeSettings.host, slots=None)
 
-    def names(self, store_place: str, key: ClusterKey) -> tuple[str, str]:
+    def names(self, key: ClusterKey) -> tuple[str, str]:
         """One for every plugin of this store, and one for these settings. Neither lets a password be guessed."""
         version = _digest(f"{key.private_key} {self._store_url} {self._settings}")
-        return f"qanat-{_digest(store_place)}", version
+        return f"qanat-{_digest(key.certificate)}", version
 
     async def setup(self, worker: Worker) -> None:
         self._closing = threading.Event()
@@ -53,11 +53,14 @@ class NodePlugin(WorkerPlugin):  # type: ignore[misc]
         while True:
             try:
                 self._work(worker, loop)
-                return
-            except QanatError as error:
-                log.error("this worker cannot run Qanat's tasks: %s", error)
+                break
+            except Exception as error:
+                is_unexpected = not isinstance(error, QanatError)
+                log.error("this worker cannot run Qanat's tasks: %s", error, exc_info=is_unexpected)
             if self._closing.wait(_RETRY_SECONDS):
                 return
+        if not self._closing.is_set():  # It was drained. If it stayed, Dask would count its threads as room.
+            asyncio.run_coroutine_threadsafe(worker.close_gracefully(restart=False), loop)
 
     def _work(self, worker: Worker, loop: asyncio.AbstractEventLoop) -> None:
         own = Home.from_environment()

@@ -31,6 +31,7 @@ def nodes(store: Store) -> list[NodeReport]:
             if node.trouble
             else "ready",
             "trouble": node.trouble,
+            "dask_trouble": node.dask_trouble,
             "slots": node.slots,
             "used_slots": held[node.id],
             "tags": node.tags,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from contextlib import AbstractContextManager
 from functools import partial
 
@@ -15,6 +16,8 @@ from qanat.model.records import Worker
 from qanat.service.cluster.link import Link
 from qanat.service.cluster.network import Network
 from qanat.store.opening import Store
+
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 
@@ -38,6 +41,12 @@ class WorkerLink(GuestLink):
 
     def __init__(self, store: Store, home: Home, worker: Worker, network: Network) -> None:
         super().__init__(worker)
+        if not store.leader.read().term:
+            log.warning(
+                "no master has used %s yet; start `qanat server --cluster` on it, or give this worker the "
+                "masters' QANAT_STORE",
+                store.database.place,
+            )
         own_cluster.configure()
         join = partial(
             own_cluster.joined_worker,

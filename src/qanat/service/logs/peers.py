@@ -40,6 +40,8 @@ class Peers:
 
     nodes: list[Worker]
     key: ClusterKey | None
+    workers_homes: set[str]
+    """Those in which only workers run, this one included. No leader has written there."""
 
     @classmethod
     def of(cls, store: Store, home: Home, home_ids: Collection[str] | None = None) -> Peers:
@@ -49,7 +51,9 @@ class Peers:
         by_home = {each.home_id: each for each in sorted(wanted, key=room.is_silent, reverse=True) if each.log_address}
         by_home.pop(home.read_id(), None)
         nodes = sorted(by_home.values(), key=lambda node: node.name)
-        return cls(nodes, key_of(store.database, new_key) if nodes else None)
+        leaders_homes = {each.home_id for each in room.nodes if each.role.may_lead}
+        workers_homes = {each.home_id for each in room.nodes} - leaders_homes
+        return cls(nodes, key_of(store.database, new_key) if nodes else None, workers_homes)
 
     def ask(self, path: str, take: Callable[[HTTPResponse], T]) -> Answers[T]:
         """`take` must close the reply, or hand it on. A node that has no such thing is neither given nor missing."""

@@ -55,9 +55,9 @@ class WholeLog:
             for home_id, name in self.traces.homes.items()
             if home_id not in explained
         ]
-        stored = [tail for home_id, tail in self.traces.tails if home_id not in parts] + (
-            [] if parts else [self.events]
-        )
+        stored = [tail for home_id, tail in self.traces.tails if home_id not in parts]
+        if parts.keys() <= self.peers.workers_homes:  # The leader's decisions are missing.
+            stored.append(self.events)
         return heapq.merge(*parts.values(), *map(_lines_of, (*stored, *map(_warning, gaps))), key=_time_of)
 
 

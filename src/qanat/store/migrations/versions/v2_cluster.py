@@ -20,6 +20,7 @@ def upgrade() -> None:
         _text("home_id"),
         _text("log_address"),
         sa.Column("load", sa.JSON),
+        sa.Column("dask_trouble", sa.Text),
         sa.Column("grace_seconds", sa.Double),
     ):
         op.add_column("workers", column)
