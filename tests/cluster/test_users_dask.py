@@ -46,6 +46,7 @@ def test_a_users_cluster_grows_for_the_queue_keeps_its_attempts_through_a_failov
     grown = workers()
     assert len(grown) == 2
 
+    leader.hide_death()  # For longer than Dask lets a worker idle.
     leader.process.kill_all()
     standby.api.wait_for(standby.api.submit(fake_job()), "FINISHED")
     assert (workers(), {task.epoch for task in nodes.view(stream).tasks}) == (grown, {1})

@@ -45,6 +45,10 @@ class Supervisor:
     def trouble(self) -> str | None:
         return self._pool.trouble
 
+    @property
+    def attempts(self) -> list[AttemptId]:
+        return list(self._attendants())
+
     def launch(self, attempt: Attempt) -> None:
         self._start(attempt.id, attempt.is_stop_asked)
 

@@ -8,6 +8,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from qanat.model.errors import ConfigError
 
@@ -41,12 +42,14 @@ class Home:
         return self.locks_path / worker_id
 
     def read_id(self) -> str:
-        """Tells this folder from others of the same name. It is a link's target, so it is made in one step."""
-        link = self.path / "id"
-        with suppress(OSError):
-            link.symlink_to(uuid.uuid4().hex)
+        """Tells this folder from others of the same name."""
+        path = self.path / "id"
+        if not path.exists():
+            with suppress(OSError), NamedTemporaryFile(dir=self.path, buffering=0) as draft:
+                draft.write(uuid.uuid4().hex.encode())
+                path.hardlink_to(draft.name)  # So that it appears whole, and the first one stays.
         try:
-            return str(link.readlink())
+            return path.read_text("ascii", "replace")
         except OSError:  # This file system has no links.
             return f"{socket.gethostname()}:{self.path}"
 

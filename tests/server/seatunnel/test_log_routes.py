@@ -41,7 +41,8 @@ def test_a_reused_id_shows_only_its_newest_log(api):
     api.wait_for(job_id, "FINISHED")
     api.submit(queued_job(), jobId=job_id)
     assert f"job-{job_id}.log" not in api.get("/get-all-log-name").ok()
-    assert "no such log" in refusal(api.get(f"/logs/job-{job_id}.log"), 400)
+    [only_line] = api.get(f"/logs/job-{job_id}.log").text.splitlines()
+    assert only_line.endswith("[job] submitted")
 
 
 @pytest.mark.parametrize("route", ["/log", "/logs"])

@@ -5,7 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import astuple
 from typing import Any
+
+from distributed import Client, Future
 
 from qanat.executors.supervisor import Supervisor
 from qanat.model.records import AttemptId
@@ -26,6 +29,18 @@ def offered(worker_id: str, supervisor: Supervisor) -> Iterator[None]:
         yield
     finally:
         del _supervisors[worker_id]
+
+
+def task_for(client: Client, worker_id: str, attempt: AttemptId) -> Future:
+    """The same task, whoever asks. Dask keeps it while any client holds its future."""
+    fields, pin = astuple(attempt), {resource_of(worker_id): 1}
+    return client.submit(attend, worker_id, *fields, key=("qanat-attempt", *fields), resources=pin)
+
+
+def holding(client: Client, worker_id: str, held: dict[AttemptId, Future]) -> dict[AttemptId, Future]:
+    """A worker's own futures for what it runs. With a dead leader's alone, it would look idle and be retired."""
+    attempts = _supervisors[worker_id].attempts if client.status == "running" else ()
+    return {attempt: held[attempt] if attempt in held else task_for(client, worker_id, attempt) for attempt in attempts}
 
 
 async def attend(worker_id: str, *attempt: Any) -> None:

@@ -8,7 +8,6 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import astuple
 from typing import NamedTuple
 
 from distributed import Client, Future
@@ -110,8 +109,7 @@ class Dispatcher:
 
     def _submit(self, client: Client, attempt: Attempt) -> None:
         if attempt.id not in self._tasks:
-            fields, pin = astuple(attempt.id), {calls.resource_of(attempt.worker): 1}
-            task = client.submit(calls.attend, attempt.worker, *fields, key=("qanat-attempt", *fields), resources=pin)
+            task = calls.task_for(client, attempt.worker, attempt.id)
             self._tasks[attempt.id] = _Task(attempt.worker, task)
             self._in_background(self._await_end(task))
 

@@ -9,13 +9,14 @@ import threading
 from contextlib import closing
 from dataclasses import replace
 
-from distributed import Worker, WorkerPlugin
+from distributed import Future, Worker, WorkerPlugin
 
-from qanat.executors.dask.calls import resource_of
+from qanat.executors.dask.calls import holding, resource_of
 from qanat.executors.nursery import Nursery
 from qanat.model.errors import QanatError
 from qanat.model.home import Home
 from qanat.model.nodes import ClusterKey, Role
+from qanat.model.records import AttemptId
 from qanat.service.node import Node
 from qanat.service.node_settings import NodeSettings
 from qanat.store.opening import Store
@@ -70,9 +71,11 @@ class NodePlugin(WorkerPlugin):  # type: ignore[misc]
             # Before it joins: Dask does not look at a waiting task again when a resource is added.
             resources = {resource_of(store.database.client_id): settings.slots}
             asyncio.run_coroutine_threadsafe(worker.set_resources(**resources), loop).result()
+            client = worker.client
+            held: dict[AttemptId, Future] = {}
             with Node.running(store.database, home, settings, "", nursery) as node:
                 while not (self._closing.wait(_POLL_SECONDS) or node.is_due_to_leave()):
-                    pass
+                    held = holding(client, node.worker.id, held)
 
 
 def _digest(text: str) -> str:
