@@ -3,6 +3,7 @@
 import pytest
 from distributed import Client, Security
 
+from qanat.model.records import AttemptState
 from qanat.service.cluster.tls import new_key
 from tests.cluster.nodes import Nodes, start_module
 from tests.support.api import fake_job, stream_job
@@ -67,6 +68,6 @@ def test_a_users_cluster_grows_for_the_queue_keeps_its_attempts_through_a_failov
     standby.api.wait_for(stream, "CANCELED")
     assert standby.api.get(f"/logs/job-{stream}.log").text.count("rowIndex=") == 15
     wait_until(lambda: not workers(), "the cluster to shrink")
-    assert "silent" not in nodes.logs()
+    assert (AttemptState.LOST,) not in postgres.rows("SELECT state FROM attempts")
     assert standby.api.health()["dask_trouble"] is None
     nodes.check_logs()
