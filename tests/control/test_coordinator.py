@@ -4,11 +4,12 @@ import pytest
 
 from qanat.control.admission import RELAUNCH_SECONDS
 from qanat.control.leases import CLIENT_LEASE_SECONDS, SUSPECT_SECONDS
+from qanat.control.loops import STALL_SECONDS
 from qanat.model.errors import Fenced
 from qanat.model.records import AttemptId, RunState
 from qanat.store.database import LEASE_SECONDS
 from qanat.store.tables import runs
-from tests.control.story import STOPPED
+from tests.control.story import STOPPED, SUCCEEDED
 
 
 def test_a_lost_launch_is_repeated_until_it_is_claimed_and_polling_alone_ends_the_run(stage):
@@ -33,6 +34,26 @@ def test_a_lost_stop_is_repeated(stage):
     stage.ask_to_stop(7)
 
     assert stage.run() == stage.run() == [stop]
+
+
+def test_a_pass_over_a_slow_store_ends_long_before_it_would_be_taken_for_stalled(stage, monkeypatch):
+    stage.join("a", 40)
+    for job_id in range(1, 61):
+        stage.submit(job_id)
+    stage.run()
+    for attempt in stage.holds():
+        stage.store.attempts.end(attempt.id, SUCCEEDED, stage.now)
+    apply, began_at = stage.store.runs.apply, stage.now
+
+    def slowly(*arguments, **keywords):
+        stage.now += 1
+        return apply(*arguments, **keywords)
+
+    monkeypatch.setattr(stage.store.runs, "apply", slowly)
+
+    assert stage.coordinator.run_pass()
+    assert 0 < stage.now - began_at < STALL_SECONDS / 3
+    assert len(stage.holds()) == 1
 
 
 def test_a_former_leader_changes_nothing(stage):

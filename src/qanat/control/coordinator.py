@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 BATCH = 64
 """The most runs that one pass reviews, and the most that it admits, so that neither holds the other up."""
+_BATCH_SECONDS = 0.5
+"""A batch also ends after this, so that on a slow store a pass that gets on is not taken for a stalled one."""
 _CLIENT_CHECK_SECONDS = 1
 
 
@@ -90,8 +92,8 @@ class Coordinator:
             return True
         self._stop_runs_of_lost_clients()
         self._repeat_orders(survey.holds)
-        reviewed = {run_id: view for run_id in survey.to_review[:BATCH] if (view := self._review(run_id))}
-        has_more = self._conduct() or len(survey.to_review) >= BATCH
+        reviewed, has_more = self._review_batch(survey.to_review)
+        has_more = self._conduct() or has_more
         return self._admit(self._room(survey, silences), reviewed) or has_more
 
     def _survey(self) -> Survey:
@@ -135,6 +137,16 @@ class Coordinator:
             if attempt.is_stop_asked:
                 self._executor.stop(attempt)
 
+    def _review_batch(self, run_ids: Sequence[str]) -> tuple[dict[str, RunView], bool]:
+        """And whether more are due."""
+        reviewed, deadline = {}, self._around.monotonic() + _BATCH_SECONDS
+        for run_id in run_ids[:BATCH]:
+            if view := self._review(run_id):
+                reviewed[run_id] = view
+            if self._around.monotonic() >= deadline:
+                return reviewed, True
+        return reviewed, len(run_ids) >= BATCH
+
     def _review(self, run_id: str) -> RunView | None:
         """Its rows afterwards, which saves admission from reading a large run again."""
         with self._failing_alone(run_id):
@@ -163,15 +175,17 @@ class Coordinator:
         """Serves the heads of the lanes, best first, until each lane is empty or held up."""
         heads = self._store.queue.heads(self._mandate.owner)
         heapq.heapify(heads)
-        served = 0
-        while heads and served < BATCH:
+        served, deadline = 0, self._around.monotonic() + _BATCH_SECONDS
+        while heads:
             head = heapq.heappop(heads)
             with self._failing_alone(head.run_id):
                 if self._serve(head, room, reviewed.pop(head.run_id, None)):
                     served += 1
                     if following := self._store.queue.head_of(self._mandate.owner, head.lane):
                         heapq.heappush(heads, following)
-        return served >= BATCH
+            if served >= BATCH or (served and self._around.monotonic() >= deadline):
+                return True
+        return False
 
     def _serve(self, head: Head, room: Room, known: RunView | None) -> bool:
         """Whether the lane has moved."""

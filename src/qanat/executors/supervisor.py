@@ -5,13 +5,12 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from qanat.executors.attendant import Attendant, LogOpener
 from qanat.executors.nursery import Nursery
 from qanat.executors.pool import ProcessPool
+from qanat.executors.reporting import Reporting
 from qanat.model.nodes import ProcessLimits
-from qanat.model.progress import Report
 from qanat.model.records import Attempt, AttemptId, AttemptState, Outcome
 from qanat.store.attempts import AttemptStore
 
@@ -36,7 +35,7 @@ class Supervisor:
         self._wake = wake
         self._attending: dict[AttemptId, Attendant] = {}
         self._watchers: dict[AttemptId, list[Callable[[], None]]] = {}
-        self._reported: dict[AttemptId, Report] = {}
+        self._reporting = Reporting(store.report)
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._is_draining = False
@@ -101,13 +100,7 @@ class Supervisor:
                 self.stop(attempt)
 
     def report(self) -> None:
-        reports = {attempt: attendant.report() for attempt, attendant in self._attendants().items()}
-        news = {attempt: new for attempt, new in reports.items() if new != self._reported.get(attempt)}
-        for attempt in news.keys() & self._reported.keys():
-            if news[attempt].last_lines == self._reported[attempt].last_lines:
-                news[attempt] = replace(news[attempt], last_lines=None)
-        unwritten = news.keys() - self._store.report(news)
-        self._reported = {attempt: report for attempt, report in reports.items() if attempt not in unwritten}
+        self._reporting.turn({attempt: attendant.report() for attempt, attendant in self._attendants().items()})
         self._pool.shrink()
 
     def drain(self) -> None:
