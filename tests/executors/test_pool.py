@@ -1,11 +1,14 @@
+import os
 from contextlib import closing
 
+import psutil
 import pytest
 
 from qanat.executors.nursery import Nursery
 from qanat.executors.pool import ProcessPool
 from qanat.executors.run_log import with_last_lines
 from qanat.model.nodes import ProcessLimits
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +34,15 @@ def test_a_process_is_used_again_until_it_has_reached_a_limit(nursery, limits, p
             pool.give_back(process)
             pool.shrink()
     assert len(pids) == processes
+
+
+def test_every_thread_of_a_process_gives_way_to_its_node(nursery):
+    with closing(ProcessPool(nursery, ProcessLimits(niceness=3))) as pool:
+        pool.give_back(lent := pool.borrow(tuple))
+        process = psutil.Process(lent.pid)
+        wait_until(lambda: process.num_threads() > 1, "it to listen")
+
+        assert {os.getpriority(os.PRIO_PROCESS, each.id) for each in process.threads()} == {min(os.nice(0) + 3, 19)}
 
 
 def test_the_last_lines_stay_whole_and_few_however_much_is_written():

@@ -57,25 +57,25 @@ class Nursery:
                 self._socket.settimeout(_START_SECONDS)
                 self._socket.send(" ".join(["import", *new]).encode())
 
-    def fork(self) -> tuple[int, socket.socket]:
-        """A new process, and a socket to it."""
+    def fork(self, niceness: int) -> tuple[int, socket.socket]:
+        """A new process, that much nicer than this one, and a socket to it."""
         with self._lock:
             ours, theirs = socket.socketpair()
             with theirs, ExitStack() as on_failure:
                 on_failure.callback(ours.close)
                 try:
-                    answer = self._ask_to_fork(theirs)
+                    answer = self._ask_to_fork(theirs, niceness)
                 except OSError:
                     self._stop()
                     self._start()
-                    answer = self._ask_to_fork(theirs)
+                    answer = self._ask_to_fork(theirs, niceness)
                 if answer < 0:
                     raise OSError(-answer, os.strerror(-answer))
                 on_failure.pop_all()
                 return answer, ours
 
-    def _ask_to_fork(self, connection: socket.socket) -> int:
-        socket.send_fds(self._socket, [b"fork"], [connection.fileno()])
+    def _ask_to_fork(self, connection: socket.socket, niceness: int) -> int:
+        socket.send_fds(self._socket, [b"fork %d" % niceness], [connection.fileno()])
         return self._answer()
 
     def reap(self, pid: int) -> int | None:
@@ -125,8 +125,9 @@ def serve(descriptor: int) -> None:
                     for module in modules:
                         with suppress(Exception):  # The attempt that needs it will say why.
                             importlib.import_module(module)
-                case ["fork"]:
-                    supervisor.send(str(_fork(supervisor, descriptors, process.serve, children)).encode())
+                case ["fork", niceness]:
+                    pid = _fork(supervisor, descriptors, process.serve, int(niceness), children)
+                    supervisor.send(str(pid).encode())
                 case ["reap", child]:
                     supervisor.send(str(_reap(int(child), children)).encode())
                 case _:
@@ -137,7 +138,11 @@ def serve(descriptor: int) -> None:
 
 
 def _fork(
-    supervisor: socket.socket, descriptors: list[int], work: Callable[[socket.socket], object], children: set[int]
+    supervisor: socket.socket,
+    descriptors: list[int],
+    work: Callable[[socket.socket], object],
+    niceness: int,
+    children: set[int],
 ) -> int:
     """The child's pid, or a negative error number. Failing to make one child must not end the others."""
     if not descriptors:
@@ -151,6 +156,7 @@ def _fork(
         if pid == 0:
             try:
                 supervisor.close()
+                os.nice(niceness)
                 gc.enable()
                 work(connection)
             finally:

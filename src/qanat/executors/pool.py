@@ -42,7 +42,7 @@ class ProcessPool:
                 return process
             self.kill(process)
         self._nursery.preload(slow_imports())
-        pid, connection = self._nursery.fork()
+        pid, connection = self._nursery.fork(self._limits.niceness)
         return Process(pid, Channel(connection, _SEND_SECONDS))
 
     def note_trouble(self, cause: str) -> None:

@@ -30,7 +30,7 @@ class Supervisor:
         """`wake` is called when an attempt has ended. It only hurries the coordinator's next pass."""
         self._worker_id = worker_id
         self._store = store
-        self._pool = ProcessPool(nursery, limits or ProcessLimits())
+        self._pool = ProcessPool(nursery, limits or ProcessLimits(niceness=0))
         self._open_log = open_log
         self._wake = wake
         self._attending: dict[AttemptId, Attendant] = {}

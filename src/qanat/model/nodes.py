@@ -56,6 +56,8 @@ class ProcessLimits:
     tasks: int = 1000
     memory_bytes: int = 512 * 2**20
     idle_seconds: float = 30
+    niceness: int = 10
+    """Beyond their node's, so that busy tasks cannot starve its heartbeat."""
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ qanat:
   process-max-tasks: 5
   process-max-memory-mb: 1
   process-idle-seconds: 0.5
+  process-niceness: 0
   node-ports: 5900-5909
   scheduler: tls://dask:8786
 """
@@ -85,7 +86,7 @@ def test_every_key_that_is_used_reaches_the_settings(read):
     policy = Policy(
         Strategy.REJECT, 9, 8, {"db.example:5432": 4, "[::1]:3306,b:3306": 2}, 0, 30, 10, 60, Allocation.RANDOM
     )
-    limits, ports = ProcessLimits(5, 2**20, 0.5), range(5900, 5910)
+    limits, ports = ProcessLimits(5, 2**20, 0.5, 0), range(5900, 5910)
     node = NodeSettings(
         3, {"Zone": "01"}, policy, True, limits=limits, host="::1", ports=ports, scheduler="tls://dask:8786"
     )

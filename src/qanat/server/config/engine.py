@@ -36,7 +36,8 @@ VOCABULARY = Vocabulary(
         *_under("engine.http", "enable-basic-auth basic-auth-username basic-auth-password"),
         "engine.telemetry.logs.scheduled-deletion-enable",
         *_under("qanat", "host insecure queue-limit connections-per-database connection-caps min-free-memory-mb"),
-        *_under("qanat", "node-ports scheduler process-max-tasks process-max-memory-mb process-idle-seconds"),
+        *_under("qanat", "node-ports scheduler"),
+        *_under("qanat", "process-max-tasks process-max-memory-mb process-idle-seconds process-niceness"),
     ],
     without_effect={
         "there is no JVM to tune": [
@@ -134,6 +135,7 @@ def _process_limits(keys: Keys) -> ProcessLimits:
         tasks=keys.integer("qanat.process-max-tasks", usual.tasks),
         memory_bytes=keys.integer("qanat.process-max-memory-mb", usual.memory_bytes // 2**20) * 2**20,
         idle_seconds=keys.number("qanat.process-idle-seconds", usual.idle_seconds),
+        niceness=keys.integer("qanat.process-niceness", usual.niceness, least=0, most=19),
     )
 
 
