@@ -184,6 +184,9 @@ class PostgresDatabase(ServerDatabase):
 
     def drop(self) -> None:
         with self.server.connect() as connection:
+            # FORCE does not reach a replication slot that is in use.
+            readers = "SELECT pg_terminate_backend(active_pid, 10000) FROM pg_replication_slots WHERE database = %s"
+            connection.execute(readers, [self.name])
             connection.execute(f"DROP DATABASE IF EXISTS {self.name} WITH (FORCE)")
             for user in self._created_users:
                 connection.execute(f"DROP OWNED BY {user}; DROP USER {user}")

@@ -147,4 +147,5 @@ class MariaDbServer(MySqlFamilyServer):
         )
 
     def _own_flags(self) -> list[str]:
-        return [] if self.durable else ["--aria-pagecache-buffer-size=8M", "--key-buffer-size=1M"]
+        log = ["--log-bin=binlog", "--binlog-format=ROW"] if self.logs_changes else []
+        return log if self.durable else [*log, "--aria-pagecache-buffer-size=8M", "--key-buffer-size=1M"]

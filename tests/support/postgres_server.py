@@ -25,8 +25,8 @@ class PostgresServer(Server):
     # As quick as SIGKILL, and it releases shared memory.
     stop_signal = signal.SIGQUIT
 
-    def __init__(self, *, durable: bool = False, tls: bool = True) -> None:
-        super().__init__(durable=durable, tls=tls)
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             self.account = pwd.getpwnam("nobody")
 
@@ -72,6 +72,8 @@ class PostgresServer(Server):
         }
         if self.tls:
             settings |= {"ssl": "on", "ssl_cert_file": self.certificate_file, "ssl_key_file": self.key_file}
+        if self.logs_changes:
+            settings["wal_level"] = "logical"
         if not self.durable:
             settings |= SMALL_AND_FAST
         flags = [f"--{name}={value}" for name, value in settings.items()]

@@ -39,7 +39,7 @@ class Server(ABC):
     """Runs inside a `with` block. `user` is its administrator.
 
     By default it is small and never syncs to disk; its commits still survive `restart`.
-    With `durable`, it keeps the product's own settings for memory and durability.
+    With `durable`, it keeps the product's own settings for memory, durability and, unless `logs_changes`, its log.
     """
 
     kind: ClassVar[str]
@@ -51,8 +51,9 @@ class Server(ABC):
     user = USER
     password = PASSWORD
 
-    def __init__(self, *, durable: bool = False, tls: bool = True) -> None:
+    def __init__(self, *, durable: bool = False, tls: bool = True, logs_changes: bool | None = None) -> None:
         self.durable = durable
+        self.logs_changes = not durable if logs_changes is None else logs_changes
         self.tls = tls
         self.account: pwd.struct_passwd | None = None
         self._process: subprocess.Popen[bytes] | None = None

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from qanat.data.table import Table
 from qanat.model.json import Json
-from qanat.model.progress import Checkpoint, Count
+from qanat.model.progress import Checkpoint, Count, Lag
 
 if TYPE_CHECKING:
     from qanat.data.batch import Batch
@@ -26,11 +26,15 @@ class Mark:
     """A checkpoint may fall here. Opening the share `after` this position gives exactly what follows."""
 
     position: Json
+    lag: Lag | None = None
+    """Once all before this mark is committed."""
 
 
 @dataclass(frozen=True)
 class Idle:
     """An endless source is alive and has nothing new. Sent at least once a second."""
+
+    lag: Lag | None = None
 
 
 Event: TypeAlias = "Batch | Mark | Idle"

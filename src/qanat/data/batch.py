@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import pyarrow as pa
 
@@ -60,15 +61,29 @@ class Batch:
     the value reaches a target that can hold it, and is a named error for one that cannot.
     """
 
-    def __init__(self, table: Table, rows: pa.RecordBatch, kinds: pa.Int8Array | None = None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        rows: pa.RecordBatch,
+        kinds: pa.Int8Array | None = None,
+        stamps: pa.RecordBatch | None = None,
+    ) -> None:
         self.table = table
         self._rows = rows
         self.kinds = kinds
         """A `RowKind` for each row. None: all are inserts."""
+        self.stamps = stamps
+        """What a log or a queue knows of each row: `EventTime` in ms since 1970, and `Partition` as text."""
 
     @staticmethod
-    def of(table: Table, columns: list[pa.Array], kinds: pa.Int8Array | None = None) -> Batch:
-        return Batch(table, pa.RecordBatch.from_arrays(columns, names=list(table.names)), kinds)
+    def of(
+        table: Table, columns: list[pa.Array], kinds: pa.Int8Array | None = None, stamps: pa.RecordBatch | None = None
+    ) -> Batch:
+        return Batch(table, pa.RecordBatch.from_arrays(columns, names=list(table.names)), kinds, stamps)
+
+    def with_columns(self, table: Table, columns: list[pa.Array]) -> Batch:
+        """The same rows, with other values."""
+        return Batch.of(table, columns, self.kinds, self.stamps)
 
     @property
     def rows(self) -> pa.RecordBatch:
@@ -89,8 +104,17 @@ class Batch:
         )
 
     def slice(self, start: int, count: int) -> Batch:
-        kinds = None if self.kinds is None else self.kinds.slice(start, count)
-        return Batch(self.table, self.rows.slice(start, count), kinds)
+        return self._each(lambda part: part.slice(start, count))
+
+    def filter(self, is_kept: pa.Array) -> Batch:
+        return self if is_kept.true_count == len(self) else self._each(lambda part: part.filter(is_kept))
+
+    def take(self, rows: pa.Array) -> Batch:
+        return self._each(lambda part: part.take(rows))
+
+    def _each(self, pick: Callable[[Any], Any]) -> Batch:
+        kinds, stamps = (None if part is None else pick(part) for part in (self.kinds, self.stamps))
+        return Batch(self.table, pick(self.rows), kinds, stamps)
 
 
 class EncodedBatch(Batch):

@@ -40,6 +40,16 @@ def counts_from_json(stored: Json) -> Counts:
 
 
 @dataclass(frozen=True)
+class Lag:
+    """How far a reader of a log or a queue is behind it."""
+
+    as_of: float
+    """All that was written up to this time has been delivered. The lag in seconds grows from it, reported or not."""
+    bytes: int | None = None
+    messages: int | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     """A live attempt's running totals, and what it waits for."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import TYPE_CHECKING
 
 from pydantic import Field, field_validator
@@ -30,7 +31,8 @@ class MetadataOptions(TransformOptions):
 
     metadata_fields: dict[str, Name] = Field(
         min_length=1,
-        description="A new column for any of `Database`, `Table`, `RowKind`, `EventTime`, `Delay` and `Partition`.",
+        description="A new column for any of `Database`, `Table`, `RowKind`, `EventTime`, `Delay` and `Partition`. "
+        "The last three are null unless the source is a log of changes or Kafka.",
     )
 
     @field_validator("metadata_fields")
@@ -42,13 +44,6 @@ class MetadataOptions(TransformOptions):
         require_distinct(fields.items())
         return fields
 
-    def warnings(self) -> list[OptionError]:
-        return [
-            OptionError(f"no source gives {key}, so the column {name!r} is always null", "metadata_fields", key)
-            for key, name in self.metadata_fields.items()
-            if key in _FROM_SOURCES
-        ]
-
     def bind(self, table: Table) -> Step:
         from qanat.transforms.steps import computing
 
@@ -59,10 +54,16 @@ class MetadataOptions(TransformOptions):
 
 def _values(key: str, batch: Batch) -> pa.Array:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     from qanat.data.batch import arrow_type
 
     if key == "RowKind":
         return kind_texts(batch, SHORT_NAMES)
+    stamps = batch.stamps
+    if stamps is not None and key == "Delay":
+        return pc.subtract(round(time.time() * 1000), stamps["EventTime"])
+    if stamps is not None and key in stamps.schema.names:
+        return stamps[key]
     value = {"Database": batch.table.path.database, "Table": batch.table.path.name}.get(key)
     return pa.repeat(pa.scalar(value, arrow_type(_TYPES[key])), len(batch))

@@ -48,14 +48,12 @@ class FilterRowKindOptions(TransformOptions):
     def bind(self, table: Table) -> Step:
         import pyarrow as pa
 
-        from qanat.transforms.steps import filtered
-
         kept = self.include_kinds or set(_FULL_NAMES).difference(self.exclude_kinds or ())
         is_kept = pa.array([name in kept for name in _FULL_NAMES])
 
         def apply(batch: Batch) -> Iterator[Batch]:
             if batch.kinds is not None:
-                yield filtered(batch, is_kept.take(batch.kinds))
+                yield batch.filter(is_kept.take(batch.kinds))
             elif RowKind.INSERT.name in kept:
                 yield batch
 
@@ -78,4 +76,8 @@ class RowKindExtractorOptions(TransformOptions):
         column = Column(self.custom_field_name, STRING, nullable=False, length=max(map(len, _FULL_NAMES)))
         # One row of the source has many changes.
         output = replace(with_columns(table, [column]), keys=no_longer_unique(table.keys))
-        return Step((output,), lambda batch: (Batch.of(output, [*batch.rows.columns, kind_texts(batch, names)]),))
+
+        def apply(batch: Batch) -> Iterator[Batch]:
+            yield Batch.of(output, [*batch.rows.columns, kind_texts(batch, names)], stamps=batch.stamps)
+
+        return Step((output,), apply)

@@ -25,7 +25,7 @@ def selecting(table: Table, new_names: Mapping[str, str]) -> Step:
     output, old_names = projected(table, new_names), tuple(new_names)
     if old_names == table.names:
         return passing(output)
-    return Step((output,), lambda batch: (Batch.of(output, batch.rows.select(old_names).columns, batch.kinds),))
+    return Step((output,), lambda batch: (batch.with_columns(output, batch.rows.select(old_names).columns),))
 
 
 def computing(table: Table, columns: Sequence[Column], compute: Callable[[Batch], Sequence[pa.Array]]) -> Step:
@@ -40,7 +40,7 @@ def under(table: Table, batch: Batch) -> Batch:
         return batch
     if isinstance(batch, EncodedBatch):
         return _Relabelled(table, batch.original if isinstance(batch, _Relabelled) else batch)
-    return Batch.of(table, batch.rows.columns, batch.kinds)
+    return batch.with_columns(table, batch.rows.columns)
 
 
 class _Relabelled(EncodedBatch):
@@ -52,13 +52,7 @@ class _Relabelled(EncodedBatch):
 
 
 def filled(output: Table, batch: Batch, new: Mapping[str, pa.Array]) -> Batch:
-    return Batch.of(output, [new[name] if name in new else batch.rows[name] for name in output.names], batch.kinds)
-
-
-def filtered(batch: Batch, is_kept: pa.Array) -> Batch:
-    if is_kept.true_count == len(batch):
-        return batch
-    return Batch(batch.table, batch.rows.filter(is_kept), None if batch.kinds is None else batch.kinds.filter(is_kept))
+    return batch.with_columns(output, [new[name] if name in new else batch.rows[name] for name in output.names])
 
 
 def bounded(batch: Batch) -> Iterator[Batch]:

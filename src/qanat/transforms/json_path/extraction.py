@@ -22,7 +22,7 @@ from qanat.transforms.json_path.documents import BadDocument, parse_document
 from qanat.transforms.json_path.options import OnError, Output
 from qanat.transforms.json_path.paths import MISSING
 from qanat.transforms.json_path.scanning import Found, can_scan, scan
-from qanat.transforms.steps import bounded, filled, filtered, place_of_row, values_of
+from qanat.transforms.steps import bounded, filled, place_of_row, values_of
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class Extraction:
             results = _search(_texts(values_of(batch, source), source), source, outputs)
             found.update(zip((output.column.name for output in outputs), results, strict=True))
         result = filled(self.table, batch, {name: each.values for name, each in found.items()})
-        return bounded(filtered(result, self._rows_kept(batch, found)))
+        return bounded(result.filter(self._rows_kept(batch, found)))
 
     def _rows_kept(self, batch: Batch, found: dict[str, Found]) -> pa.Array:
         """In a row with several failures, the first column that fails the job or drops the row decides."""

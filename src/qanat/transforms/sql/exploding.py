@@ -46,7 +46,8 @@ class Explosion:
             some = parents[start:end]
             output = [column.take(some) for column in others]
             output.insert(self._place, elements[start:end])
-            yield Batch.of(self.table, output, None if batch.kinds is None else batch.kinds.take(some))
+            kinds, stamps = (None if part is None else part.take(some) for part in (batch.kinds, batch.stamps))
+            yield Batch.of(self.table, output, kinds, stamps)
             start = end
 
     def _pairs(self, lists: pa.Array) -> tuple[pa.Array, pa.Array]:

@@ -94,16 +94,17 @@ class _Selection:
             return
         if len(batch) > self._most_rows:
             raise TooManyRows
-        rows, kinds = Rows(batch.rows.columns, len(batch)), batch.kinds
+        rows, kinds, stamps = Rows(batch.rows.columns, len(batch)), batch.kinds, batch.stamps
         if self._where:
             is_kept = self._where.holds(rows)
             rows = rows.where(is_kept)
             kinds = None if kinds is None else _kept_kinds(kinds, is_kept)
+            stamps = None if stamps is None else stamps.filter(is_kept)
         if self._keeps_columns and rows.count == len(batch):
             yield batch
         elif rows.count:
             columns = [spread(value.values(rows), rows.count) for value in self._values]
-            yield from _bounded(Batch.of(self.table, columns, kinds))
+            yield from _bounded(Batch.of(self.table, columns, kinds, stamps))
 
 
 def _bound(item: Item, binder: Binder, source: Table) -> Sequence[tuple[str, Expression]]:

@@ -20,7 +20,7 @@ from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind, row_of
 from qanat.model.errors import JobError
 from qanat.transforms.columns import STRING, place_of, required_column
-from qanat.transforms.steps import bounded, filtered, place_of_row
+from qanat.transforms.steps import bounded, place_of_row
 from qanat.transforms.validator.options import DataValidatorOptions
 from qanat.transforms.validator.rules import Check, checks_of
 
@@ -56,9 +56,9 @@ class Validation:
         if self._way == "FAIL":
             fix = "mend the data, or set row_error_handle_way to SKIP or ROUTE_TO_TABLE"
             raise JobError(self._complaint(batch, failures, row), at=place_of_row(batch, row), fix=fix)
-        yield filtered(batch, pc.invert(is_bad))
+        yield batch.filter(pc.invert(is_bad))
         if self._way == "ROUTE_TO_TABLE":
-            yield from bounded(self._error_rows(filtered(batch, is_bad), [each.filter(is_bad) for each in failures]))
+            yield from bounded(self._error_rows(batch.filter(is_bad), [each.filter(is_bad) for each in failures]))
         elif not self._has_warned:
             self._has_warned = True
             first = f"{place_of_row(batch, row)}: {self._complaint(batch, failures, row)}"

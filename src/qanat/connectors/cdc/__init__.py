@@ -1,0 +1,1 @@
+"""Change data capture: a snapshot of some tables, and then their database's log."""
