@@ -111,6 +111,29 @@ class MySqlServer(MySqlFamilyServer):
             raise ServerMissing("MySQL")
         return path
 
+    @contextmanager
+    def gtids(self, *, on: bool = True) -> Iterator[None]:
+        """Have GTIDs on, or off, for the length of a block. Since 9.5 a server starts with them on."""
+        were_on = self._turn_gtids(on)
+        try:
+            yield
+        finally:
+            self.start()  # The test may have left it killed.
+            self._turn_gtids(were_on)
+
+    def _turn_gtids(self, on: bool) -> bool:
+        """And say whether they were on. The mode moves one step at a time, with no transaction open."""
+        steps = ["gtid_mode = OFF_PERMISSIVE", "gtid_mode = ON_PERMISSIVE"]
+        up = ["enforce_gtid_consistency = ON", *steps, "gtid_mode = ON"]
+        down = [*reversed(steps), "gtid_mode = OFF", "enforce_gtid_consistency = OFF"]
+        with self.connect() as connection, connection.cursor() as cursor:
+            cursor.execute("SELECT @@gtid_mode = 'ON'")
+            [(were_on,)] = cursor.fetchall()
+            if were_on != on:
+                for assignment in up if on else down:
+                    cursor.execute(f"SET GLOBAL {assignment}")
+        return bool(were_on)
+
     def _initialise(self) -> None:
         self._run(
             self.program(self.daemon),

@@ -39,7 +39,7 @@ def read(session: MySqlSession, selection: Selection) -> Iterator[Batch]:
             raise JobError("the query's columns have changed since the job was prepared", fix="start a new job")
         for data, starts in wire.row_packets(session.connection, partial(_refuse_cut_values, session)):
             raw = split_columns(data, starts, len(columns))
-            typed = [_typed(values, c, session.settings.zero_dates) for values, c in zip(raw, columns, strict=True)]
+            typed = [typed_column(part, c, session.settings.zero_dates) for part, c in zip(raw, columns, strict=True)]
             yield Batch.of(selection.table, typed)
 
 
@@ -66,21 +66,22 @@ def _expression(name: str, column: Column) -> str:
         case Kind.BYTES if is_bits:  # In some plans it would arrive as digits.
             return f"UNHEX(LPAD(HEX({name}), {2 * (column.length or 8)}, '0'))"
         case Kind.STRING if column.collation and not column.collation.startswith(_ALL_IN_UNICODE):
-            # The server sends "?" for a character that Unicode lacks. Such a value is made to fail `_typed`.
+            # The server sends "?" for a character that Unicode lacks. Such a value is made to fail `typed_column`.
             unicode = f"CONVERT({name} USING utf8mb4)"
             is_whole = " = ".join(f"CHAR_LENGTH(REPLACE({form}, '?', ''))" for form in (name, unicode))
             return f"IF({is_whole}, CAST({unicode} AS BINARY), CONCAT(X'FF', CAST({name} AS BINARY)))"
     return name
 
 
-def _typed(raw: pa.Array, column: Column, zero_dates: ZeroDates) -> pa.Array:
+def typed_column(raw: pa.Array, column: Column, zero_dates: ZeroDates) -> pa.Array:
+    """From a binary array of the server's text for each value."""
     kind = column.type.kind
     if kind is Kind.BYTES:
         return raw
     try:
         values = raw.cast(pa.string()) if kind is Kind.STRING else raw.view(pa.string())
     except pa.ArrowInvalid:
-        raise _not_unicode(raw, column) from None
+        raise not_unicode(raw, column) from None
     if kind in types.DATED and zero_dates is ZeroDates.NULL:
         values = pc.if_else(pc.starts_with(values, "0000-00-00"), None, values)
     elif kind in types.DATED and zero_dates is ZeroDates.ROUND:
@@ -97,7 +98,7 @@ def _typed(raw: pa.Array, column: Column, zero_dates: ZeroDates) -> pa.Array:
     return instants.parse(values, column) if kind is Kind.TIMESTAMP_TZ else text.parse(values, column.type)
 
 
-def _not_unicode(raw: pa.Array, column: Column) -> JobError:
+def not_unicode(raw: pa.Array, column: Column) -> JobError:
     value = next(value for value in raw.to_pylist() if value and value.decode(errors="ignore").encode() != value)
     stored = pa.array([value.removeprefix(b"\xff")])
     return JobError(

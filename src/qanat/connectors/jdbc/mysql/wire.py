@@ -80,7 +80,7 @@ def row_packets(connection: Connection, on_warnings: Callable[[], None]) -> Iter
         at = _find_rows(data, at, starts)
         size = _size_of_whole_packet(data, at)
         if size is None and at < BATCH_BYTES:
-            data += _receive(connection)
+            data += receive(connection)
             continue
         if size is not None and size < _MAX_PAYLOAD:  # Whole, and yet not a row: the end.
             if _warning_count(bytes(data[at + _HEADER : at + _HEADER + size])):
@@ -128,14 +128,14 @@ def _long_row(connection: Connection, data: bytearray) -> tuple[bytearray, bytea
     row = bytearray()
     while True:
         while (size := _size_of_whole_packet(data, 0)) is None:
-            data += _receive(connection)
+            data += receive(connection)
         row += data[_HEADER : _HEADER + size]
         del data[: _HEADER + size]
         if size < _MAX_PAYLOAD:
             return row, data
 
 
-def _receive(connection: Connection) -> bytes:
+def receive(connection: Connection) -> bytes:
     try:
         data: bytes = connection._rfile.read1(1 << 18)
     except OSError as error:

@@ -1,0 +1,1 @@
+"""Turns row events into the batches that the Jdbc source would read."""
