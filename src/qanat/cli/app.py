@@ -14,6 +14,7 @@ from qanat.cli.parameters import (
     JobFile,
     JobId,
     ResumedId,
+    Snapshots,
     Variables,
     Wait,
     job_id_of,
@@ -53,19 +54,22 @@ def run(
     variables: Variables = None,
     job_id: ChosenId = None,
     resume: ResumedId = None,
+    snapshots: Snapshots = None,
     tags: Annotated[
         list[str] | None, typer.Option("--tag", metavar="K=V", help="Give this process a worker's tag.")
     ] = None,
 ) -> None:
     """Run a job here and wait for it. Ctrl-C stops it, and --resume goes on."""
     require_one_id(job_id, resume)
+    if snapshots and resume is None:
+        raise typer.BadParameter("a new job takes its snapshots anyway; add --resume ID", param_hint="--snapshot")
     tag_values = pairs_of(tags, "--tag")
     from qanat.executors.nursery import Nursery
 
     with closing(Nursery()) as nursery, reporting_errors():
         from qanat.cli.run import run_job
 
-        code = run_job(job, variables or [], job_id, resume, tag_values, nursery)
+        code = run_job(job, variables or [], job_id, resume, snapshots or [], tag_values, nursery)
     raise typer.Exit(code)
 
 
@@ -137,13 +141,22 @@ def stop(
 
 
 @app.command()
-def resume(job_id: JobId, wait: Wait = False) -> None:
+def resume(job_id: JobId, snapshots: Snapshots = None, wait: Wait = False) -> None:
     """Put a stopped or failed job back in the queue, to go on from its checkpoints."""
     from qanat.cli.submitting import resume_job
 
     with reporting_errors():
-        code = resume_job(job_id, wait)
+        code = resume_job(job_id, snapshots or [], wait)
     raise typer.Exit(code)
+
+
+@app.command()
+def drop_slot(job: JobFile, variables: Variables = None) -> None:
+    """Drop a retired Postgres-CDC job's replication slot and publication, so that its server can free its log."""
+    from qanat.cli.retiring import drop_slots
+
+    with reporting_errors():
+        drop_slots(job, variables or [])
 
 
 @app.command()

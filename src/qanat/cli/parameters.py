@@ -21,6 +21,10 @@ ChosenId = Annotated[int | None, typer.Option(metavar="N", parser=job_id_of, hel
 ResumedId = Annotated[
     int | None, typer.Option(metavar="ID", parser=job_id_of, help="Go on from this job's checkpoints.")
 ]
+Snapshots = Annotated[
+    list[str] | None,
+    typer.Option("--snapshot", metavar="TABLE", help="Empty this CDC table's target and copy it again. A glob."),
+]
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for the job to end. Ctrl-C leaves it running.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Variables = Annotated[

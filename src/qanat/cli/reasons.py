@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from qanat.cli.reports import local
+from qanat.cli.reports import lag_text, local
 from qanat.cli.text import counted, duration
 from qanat.model.records import RunKind
 from qanat.service.shapes import Explanation, TaskName, Waiting, epoch_seconds
@@ -19,6 +19,8 @@ def in_words(job: Explanation) -> str:
     if job["ended_at"]:
         return "\n".join(_ending(job, job["ended_at"]))
     heading = f"{_title(job)} is {job['state']}, {duration(job['seconds'])} after its submission."
+    if job["lag"]:
+        heading += f"\nIts targets are behind by {lag_text(job['lag'])}."
     waits, now = job["waits"], epoch_seconds(job["asked_at"])
     parts = [heading, *("\n".join(_wait(job, wait, now)) for wait in waits[:_SHOWN_WAITS])]
     part = "step" if job["kind"] == RunKind.WORKFLOW else "task"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from qanat.cli.text import columns, counted, duration, moment, size
 from qanat.model.json import Json
-from qanat.service.shapes import Job, Report, Summary, epoch_seconds
+from qanat.service.shapes import Job, Lag, Report, Summary, epoch_seconds
 
 _UNSETTLED = "It is unsettled: its targets may hold one checkpoint more than these counts. A resume finds out."
 
@@ -46,12 +46,22 @@ def details(report: Report) -> str:
     ]
     parts = [
         summary(report),
+        report["lag"] and f"lag: {lag_text(report['lag'])}",
         report["waiting_for"] and f"waiting: {report['waiting_for']}",
         report["error"] and f"error: {report['error']}",
         columns([("TASK", "PHASE", "STATE", "ATTEMPTS", "WAITING FOR"), *tasks], right_aligned={3}),
         "\n".join(f"{local(event['at'])}  {event['message']}" for event in report["history"]),
     ]
     return "\n\n".join(part for part in parts if part)
+
+
+def lag_text(lag: Lag) -> str:
+    amounts = (
+        duration(lag["seconds"]),
+        lag["bytes"] is not None and f"{size(lag['bytes'])} of log",
+        lag["messages"] is not None and counted(lag["messages"], "message"),
+    )
+    return ", ".join(amount for amount in amounts if amount)
 
 
 def local(time: str, separator: str = " ") -> str:

@@ -17,6 +17,7 @@ from qanat.jobfile.reading import read_job
 from qanat.model.home import Home
 from qanat.model.masking import Masker
 from qanat.model.records import RunState
+from qanat.plan.env import with_snapshots
 from qanat.plan.planner import plan_job
 from qanat.plan.plugins import slow_imports
 
@@ -26,10 +27,11 @@ def run_job(
     variables: Sequence[str],
     job_id: int | None,
     resume: int | None,
+    snapshots: Sequence[str],
     tags: Mapping[str, str],
     nursery: Nursery,
 ) -> int:
-    plan = plan_job(read_job(path, variables_of(variables)))
+    plan = with_snapshots(plan_job(read_job(path, variables_of(variables))), snapshots)
     for warning in plan.warnings:
         say(f"warning: {Masker(plan.secrets)(warning)}", sys.stderr)
     nursery.preload(slow_imports(plan))

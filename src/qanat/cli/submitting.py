@@ -43,10 +43,10 @@ def submit_job(
         return _follow(client, job, is_resume, wait)
 
 
-def resume_job(job_id: int, wait: bool) -> int:
+def resume_job(job_id: int, snapshots: Sequence[str], wait: bool) -> int:
     with closing(client_of_environment()) as client:
         try:
-            job = client.resume(job_id)
+            job = client.resume(job_id, snapshots)
         except IdInUse:
             if not client.status(job_id)["state"].is_live:  # Over HTTP, every refusal for a state is this one.
                 raise

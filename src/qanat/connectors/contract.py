@@ -7,6 +7,7 @@ and it never retries or reconnects by itself: the engine starts a new attempt fr
 
 from __future__ import annotations
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,11 +15,14 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
 from qanat.data.table import Table
+from qanat.data.table_changes import TableChange
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint, Count, Lag
 
 if TYPE_CHECKING:
     from qanat.data.batch import Batch
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,16 @@ class Mark:
     position: Json
     lag: Lag | None = None
     """Once all before this mark is committed."""
+    is_urgent: bool = False
+    """A checkpoint must fall here."""
+
+
+@dataclass(frozen=True)
+class SchemaChange:
+    """Follows an urgent mark. The sinks apply it, and then `position` is checkpointed."""
+
+    change: TableChange
+    position: Json
 
 
 @dataclass(frozen=True)
@@ -37,7 +51,7 @@ class Idle:
     lag: Lag | None = None
 
 
-Event: TypeAlias = "Batch | Mark | Idle"
+Event: TypeAlias = "Batch | Mark | SchemaChange | Idle"
 
 
 @dataclass(frozen=True)
@@ -46,6 +60,8 @@ class Share:
 
     work: Json
     estimated_rows: int | None = None
+    follows: bool = False
+    """It starts when the shares that do not follow have ended, as a log follows a snapshot."""
 
 
 @dataclass(frozen=True)
@@ -135,11 +151,23 @@ class Source(Endpoint, ABC):
 
     @abstractmethod
     def divide(self, tables: Sequence[Table], pace: Pace, fence: Fence) -> Sequence[Share]:
-        """At most `pace.readers` shares that hold every row once. Follows `describe`; the result is stored."""
+        """Shares that hold every row once, at most `pace.readers` at a time. Follows `describe`, and is stored."""
 
     @abstractmethod
     def open(self, tables: Sequence[Table], work: Json, after: Json, fence: Fence) -> Reader:
         """Read a share from just past the mark `after`, or from its start if that is None."""
+
+    def give_up(self) -> list[str]:
+        """The job is retired: drop whatever its server keeps for it, and name that."""
+        return []
+
+    def take_over(self, work: Json, positions: Sequence[Json]) -> Json:
+        """The work of a share that follows, given the last positions of this source's other shares, in order."""
+        return work
+
+    def tables_at(self, tables: Sequence[Table], work: Json, position: Json) -> Sequence[Table]:
+        """The described tables after the schema changes up to a position. New ones come last, and none goes. No I/O."""
+        return tables
 
 
 class Writer(ABC):
@@ -210,7 +238,12 @@ class Sink(Endpoint, ABC):
 
     @abstractmethod
     def open(self, tables: Sequence[Table], state: Json, fence: Fence) -> Writer:
-        """A flushing, transactional or staged writer."""
+        """A flushing, transactional or staged writer. After `alter`, the same attempt opens another."""
+
+    def alter(self, change: TableChange, tables: Sequence[Table], state: Json, fence: Fence) -> None:
+        """Between two checkpoints, with no writer open. `tables` are those afterwards. May be repeated."""
+        if change.kind.empties:
+            log.warning("table %s: %s, and this sink keeps the rows that it has", change.table.id, change)
 
     def finish(self, tables: Sequence[Table], state: Json, totals: Mapping[str, Count], fence: Fence) -> None:
         """Every row is in; `totals` are exact, by table id, and leave out empty tables. May run twice."""

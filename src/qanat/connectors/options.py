@@ -73,10 +73,16 @@ class SourceSetting:
 
     output_name: str | None = None
     is_streaming: bool = False
+    snapshots: tuple[str, ...] = ()
+    """See `Settings.snapshots`."""
 
 
 class SourceOptions(Options):
     def is_endless(self, setting: SourceSetting) -> bool:
+        return False
+
+    def takes_snapshots(self) -> bool:
+        """Whether it heeds `SourceSetting.snapshots`."""
         return False
 
     def declared_tables(self, setting: SourceSetting) -> Sequence[Table] | None:

@@ -56,7 +56,9 @@ def review(view: RunView, now: float) -> Changes:
     to_come = [
         task
         for pipeline, shares in view.share_counts.items()
-        for task in _next_phase([task for task in tasks if task.pipeline == pipeline], shares, now)
+        for task in _next_phase(
+            [task for task in tasks if task.pipeline == pipeline], shares, view.follower_counts.get(pipeline, 0), now
+        )
     ]
     tasks = sorted(tasks + [task for task in to_come if task.pipeline not in halting], key=_place)
     stops = tuple(
@@ -153,17 +155,14 @@ def _alerts(view: RunView) -> tuple[Alert, ...]:
     )
 
 
-def _next_phase(tasks: Sequence[Task], shares: int | None, now: float) -> list[Task]:
+def _next_phase(tasks: Sequence[Task], shares: int | None, followers: int, now: float) -> list[Task]:
     if shares is None or shares <= 1 or any(task.state is not TaskState.DONE for task in tasks):
         return []
     last = max(tasks, key=lambda task: task.number)
-    match last.phase:
-        case Phase.PREPARE:
-            return [Task(last.pipeline, number, Phase.MOVE, due_at=now) for number in range(1, shares + 1)]
-        case Phase.MOVE:
-            return [Task(last.pipeline, shares + 1, Phase.FINISH, due_at=now)]
-        case Phase.FINISH:
-            return []
+    for phase, end in ((Phase.MOVE, shares - followers), (Phase.FOLLOW, shares), (Phase.FINISH, shares + 1)):
+        if last.number < end:
+            return [Task(last.pipeline, number, phase, due_at=now) for number in range(last.number + 1, end + 1)]
+    return []
 
 
 def _ended(run: Run, tasks: Sequence[Task], is_complete: bool, now: float) -> Run:

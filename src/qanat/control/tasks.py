@@ -19,6 +19,8 @@ def after_attempt(task: Task, attempt: Attempt, needs: Needs, now: float) -> Tas
     outcome = attempt.outcome
     if attempt.has_checkpointed and not task.is_settling:
         task = replace(task, losses=0)  # Or a stream would fail on its eleventh failover, years apart.
+        if attempt.is_endless:
+            task = replace(task, failures=0, stalls=0)
     if outcome.is_settled is not None:
         task = replace(task, is_unsettled=not outcome.is_settled)
     if task.is_settling and not (task.is_unsettled and _was_cut_short(task, outcome.state)):

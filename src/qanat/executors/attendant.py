@@ -68,7 +68,7 @@ class Attendant:
         if time.monotonic() - self._offered_tail[0] >= _TAIL_SECONDS:
             self._offered_tail = (time.monotonic(), self._tail)
         progress_at = watch.progress_at + self._wall_clock_offset
-        return Report(watch.counts, progress_at, watch.waiting_for, self._offered_tail[1])
+        return Report(watch.counts, progress_at, watch.waiting_for, self._offered_tail[1], watch.lag)
 
     def attend(self) -> None:
         token = uuid.uuid4().hex
@@ -156,15 +156,16 @@ class Attendant:
         match message:
             case messages.Confirm():
                 return self._patiently(lambda: store.is_live(attempt))
-            case messages.SavePrepared(prepared, share_count):
-                return self._patiently(lambda: store.save_prepared(attempt, prepared, share_count))
+            case messages.SavePrepared(prepared, shares, followers):
+                return self._patiently(lambda: store.save_prepared(attempt, prepared, shares, followers))
             case messages.SaveCheckpoint(checkpoint):
                 seconds = time.monotonic() - watch.checkpoint_began_at if watch.checkpoint_began_at else 0
                 watch.checkpoint_began_at, watch.waiting_for, watch.counts = None, None, checkpoint.counts
                 return self._patiently(lambda: store.save_checkpoint(attempt, checkpoint, time.time(), seconds))
             case messages.CheckpointBegan():
                 watch.checkpoint_began_at = time.monotonic()
-            case messages.Progress(counts):
+            case messages.Progress(counts, lag):
+                watch.lag = lag or watch.lag
                 watch.progress_at, watch.waiting_for, watch.counts = time.monotonic(), None, counts or watch.counts
             case messages.Blocked(description) if self._log.mask(description) != watch.waiting_for:
                 watch.waiting_for = self._log.mask(description)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qanat.model.errors import QanatError
-from qanat.model.progress import Counts
+from qanat.model.progress import Counts, Lag
 from qanat.model.records import AttemptState, Outcome
 from qanat.plan.model import Settings
 
@@ -23,6 +23,7 @@ class Watch:
     checkpoint_began_at: float | None = None
     waiting_for: str | None = None
     counts: Counts | None = None
+    lag: Lag | None = None
 
     def excuse(self, seconds: float, now: float) -> None:
         """Put every deadline off by a time in which the supervisor did not attend to the attempt."""

@@ -17,6 +17,7 @@ class Occasion(StrEnum):
     MISSED = "missed"
     WAITING = "waiting"
     FAILOVER = "failover"
+    LAG = "lag"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Subscription:
     on: tuple[str, ...] = ()
     match: str = "*"
     waiting_seconds: float = 1800
+    lag_seconds: float = 300
 
     def covers(self, occasion: Occasion, subject: str) -> bool:
         return occasion in self.on and fnmatchcase(subject, self.match)
@@ -46,7 +48,9 @@ class Subscription:
 
     @classmethod
     def from_json(cls, stored: Json) -> Subscription:
-        return cls(tuple(stored["on"]), stored["match"], stored["waiting_seconds"])
+        return cls(
+            tuple(stored["on"]), stored["match"], stored["waiting_seconds"], stored.get("lag_seconds", cls.lag_seconds)
+        )
 
 
 @dataclass(frozen=True)

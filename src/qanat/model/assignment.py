@@ -20,8 +20,10 @@ class Assignment:
     """None until the pipeline has prepared."""
     checkpoint: Checkpoint
     pipeline_counts: Counts
-    """Of the whole pipeline for the task that finishes it, and otherwise of this task."""
+    """Of the whole pipeline for a task that follows or finishes, and otherwise of this task."""
     kind: RunKind = RunKind.JOB
     """The plan of a step is a `StepOrder`."""
     files: dict[str, bytes] = field(default_factory=dict, repr=False)
     """A step's resources."""
+    positions: dict[int, Json] = field(default_factory=dict)
+    """By task, for the same tasks as `pipeline_counts`."""

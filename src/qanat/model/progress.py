@@ -58,6 +58,7 @@ class Report:
     waiting_for: str | None
     last_lines: str | None = None
     """Of its log. None leaves the stored ones as they are."""
+    lag: Lag | None = None
 
 
 @dataclass(frozen=True)

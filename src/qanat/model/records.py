@@ -55,6 +55,8 @@ class Phase(StrEnum):
     PREPARE = "prepare"
     """Goes straight on to move and finish when the pipeline turns out to have one share."""
     MOVE = "move"
+    FOLLOW = "follow"
+    """Moves a share that starts when the others have ended: a log, after its snapshot."""
     FINISH = "finish"
 
 
@@ -279,6 +281,8 @@ class RunView:
     """Each task's latest, by pipeline and task number."""
     share_counts: dict[int, int | None]
     """By pipeline. None until it is prepared."""
+    follower_counts: dict[int, int] = field(default_factory=dict)
+    """How many of those shares follow the others. They come last."""
 
     def attempt_of(self, task: Task) -> Attempt:
         return self.attempts[task.pipeline, task.number]

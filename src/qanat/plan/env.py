@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from enum import StrEnum
@@ -141,6 +141,10 @@ def overridden(plan: Plan, *, name: str | None = None, priority: int | None = No
         cause = problem["msg"].removeprefix("Value error, ")
         raise ConfigError(cause, at=f"the submission's {problem['loc'][0]}") from None
     return replace(plan, settings=replace(settings, name=env.name, priority=env.priority))
+
+
+def with_snapshots(plan: Plan, patterns: Sequence[str]) -> Plan:
+    return replace(plan, settings=replace(plan.settings, snapshots=tuple(patterns)))
 
 
 def with_defaults(plan: Plan, policy: Policy) -> Plan:

@@ -80,6 +80,8 @@ class Settings:
     bytes_per_second: int | None = None
     tag_filter: dict[str, str] = field(default_factory=dict)
     priority: int = 0
+    snapshots: tuple[str, ...] = ()
+    """The patterns of tables whose snapshot a resume has asked to be taken again. Each resume only adds to them."""
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ _FORMAT = 1
 
 def plan_to_json(plan: Plan) -> Json:
     """The result holds the job's secrets."""
+    settings = plan.settings
     return {
         "format": _FORMAT,
-        "settings": {**vars(plan.settings), "tag_filter": dict(plan.settings.tag_filter)},
+        "settings": {**vars(settings), "tag_filter": dict(settings.tag_filter), "snapshots": list(settings.snapshots)},
         "pipelines": [_pipeline_to_json(pipeline) for pipeline in plan.pipelines],
         "secrets": list(plan.secrets),
         "warnings": list(plan.warnings),
@@ -25,7 +26,7 @@ def plan_to_json(plan: Plan) -> Json:
 def plan_from_json(stored: Json) -> Plan:
     require_format(stored, _FORMAT, "plan")
     return Plan(
-        Settings(**stored["settings"]),
+        Settings(**stored["settings"] | {"snapshots": tuple(stored["settings"].get("snapshots", ()))}),
         tuple(map(_pipeline_from_json, stored["pipelines"])),
         tuple(stored["secrets"]),
         tuple(stored["warnings"]),

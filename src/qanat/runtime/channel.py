@@ -10,7 +10,7 @@ import threading
 from dataclasses import dataclass, field
 
 from qanat.model.json import Json
-from qanat.model.progress import Checkpoint, Counts
+from qanat.model.progress import Checkpoint, Counts, Lag
 
 ROWS_LOGGER = "qanat.rows"
 """Its records are users' data, which is shown as it is."""
@@ -38,6 +38,7 @@ class Confirm:
 class SavePrepared:
     prepared: Json
     share_count: int
+    follower_count: int = 0
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class CheckpointBegan:
 @dataclass(frozen=True)
 class Progress:
     counts: Counts | None = None
+    lag: Lag | None = None
 
 
 @dataclass(frozen=True)

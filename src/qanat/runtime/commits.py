@@ -13,13 +13,15 @@ last and may be repeated, so every attempt starts by publishing what its checkpo
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from qanat.connectors.contract import FlushingWriter, Reader, StagedWriter, TransactionalWriter, Writer
 from qanat.data.batch import Batch
+from qanat.data.table import Table
+from qanat.data.table_changes import TableChange
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint, Count, add_counts
 from qanat.plan.model import Plugin
@@ -28,19 +30,51 @@ from qanat.runtime.channel import CheckpointBegan, SaveCheckpoint
 from qanat.runtime.context import AttemptContext
 
 WriterT = TypeVar("WriterT", bound=Writer)
+Tables: TypeAlias = Mapping[str, Sequence[Table]]
+"""By plugin id."""
 
 
 class Targets:
     """All the sinks that one task writes to."""
 
-    def __init__(self, context: AttemptContext, source: Plugin, writers: dict[str, Writer]) -> None:
+    def __init__(self, context: AttemptContext, prepared: Prepared, source: Plugin) -> None:
         self._context = context
+        self._prepared = prepared
         self._source = source
-        self._writers = writers
         self._sinks = context.pipeline.sinks_of(source)
+        self._writers: dict[str, Writer] = {}
+        self._closers = ExitStack()
+        self.checkpoint = context.assignment.checkpoint
+        self.counts: dict[str, dict[str, Count]] = {}
+        """The checkpoint's, and what has been written since."""
+
+    def open(self, tables: Tables) -> None:
+        """In place of any open writers, which have nothing uncommitted."""
+        self.close()
+        context = self._context
+        for plugin in self._sinks:
+            sink, state = context.connectors.sinks[plugin.id], self._prepared.sinks[plugin.id].state
+            fence = self._closers.enter_context(context.using(plugin))
+            with context.calling(plugin, "connecting"):
+                self._writers[plugin.id] = sink.open(tables[plugin.id], state, fence)
+            self._closers.callback(self._writers[plugin.id].close)
         self.checkpoint = self._recover()
         self.counts = {plugin: dict(tables) for plugin, tables in self.checkpoint.counts.items()}
-        """The checkpoint's, and what has been written since."""
+
+    def close(self) -> None:
+        """Never commits: whatever followed the last checkpoint is rolled back."""
+        self._closers.close()
+
+    def alter(self, changes: Mapping[str, Sequence[TableChange]], tables: Tables) -> None:
+        """Right after a checkpoint, and before another. A crash between the two repeats it."""
+        self.close()
+        context = self._context
+        for plugin in self._sinks:
+            sink, state = context.connectors.sinks[plugin.id], self._prepared.sinks[plugin.id].state
+            for change in changes[plugin.id]:
+                with context.calling(plugin, f"altering {change.table.id}"), context.using(plugin) as fence:
+                    sink.alter(change, tables[plugin.id], state, fence)
+        self.open(tables)
 
     @property
     def rows_at_once(self) -> int | None:
@@ -87,7 +121,7 @@ class Targets:
             reader.acknowledge(position)
 
     def _recover(self) -> Checkpoint:
-        checkpoint = recorded = self._context.assignment.checkpoint
+        checkpoint = recorded = self.checkpoint
         for sink, writer in self._of_kind(TransactionalWriter):  # type: ignore[type-abstract]
             with self._context.calling(sink, "reading its checkpoint"):
                 checkpoint = writer.recover(recorded)
@@ -123,14 +157,7 @@ class Targets:
 
 
 @contextmanager
-def open_targets(context: AttemptContext, prepared: Prepared, source: Plugin) -> Iterator[Targets]:
-    """Leaving this never commits: whatever followed the last checkpoint is rolled back."""
-    with ExitStack() as stack:
-        writers: dict[str, Writer] = {}
-        for plugin in context.pipeline.sinks_of(source):
-            sink, state = context.connectors.sinks[plugin.id], prepared.sinks[plugin.id].state
-            fence = stack.enter_context(context.using(plugin))
-            with context.calling(plugin, "connecting"):
-                writers[plugin.id] = sink.open(prepared.tables[plugin.id], state, fence)
-            stack.callback(writers[plugin.id].close)
-        yield Targets(context, source, writers)
+def open_targets(context: AttemptContext, prepared: Prepared, source: Plugin, tables: Tables) -> Iterator[Targets]:
+    with closing(Targets(context, prepared, source)) as targets:
+        targets.open(tables)
+        yield targets

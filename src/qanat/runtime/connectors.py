@@ -12,11 +12,14 @@ from qanat.plan.model import Pipeline, Plugin, Settings
 from qanat.plan.plugins import sink_options, source_options
 
 
+def setting_of(source: Plugin, settings: Settings) -> SourceSetting:
+    return SourceSetting(source.output_name, settings.is_streaming, settings.snapshots)
+
+
 class Connectors:
     def __init__(self, pipeline: Pipeline, settings: Settings) -> None:
         self.sources = {
-            plugin.id: source_options(plugin).build(SourceSetting(plugin.output_name, settings.is_streaming))
-            for plugin in pipeline.sources
+            plugin.id: source_options(plugin).build(setting_of(plugin, settings)) for plugin in pipeline.sources
         }
         self.sinks = {plugin.id: sink_options(plugin).build() for plugin in pipeline.sinks}
 

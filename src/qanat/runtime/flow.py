@@ -28,6 +28,8 @@ class Flow:
         """What follows a source that is not `described`, or users' code that may not run, is left out."""
         self.tables = {source.id: tuple(described[source.id]) for source in pipeline.sources if source.id in described}
         """By plugin id: what each source and transform gives, and each sink gets."""
+        self.mirrored = {(source, t.id): {(source, t.id)} for source, tables in self.tables.items() for t in tables}
+        """By plugin and table id: the sources' tables whose present rows it holds, rather than their history."""
         self.warnings: list[tuple[Plugin, str]] = []
         self._has_tables = any(self.tables.values())
         self._readers: dict[str, list[Plugin]] = defaultdict(list)
@@ -76,6 +78,10 @@ class Flow:
         if len(plugin.inputs) > 1 and len(tables) == 1:
             self._unions[plugin.id] = tables[0]
             self._note_lost_key(plugin, [table for feeder in plugin.inputs for table in self.tables[feeder]], tables[0])
+        arriving: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for feeder in plugin.inputs:
+            for table in self.tables[feeder]:
+                arriving[self._unions.get(plugin.id, table).id] |= self.mirrored[feeder, table.id]
         if plugin.role is Role.SINK and self._has_tables and not tables:
             fix = "check the patterns of the TableFilter before it: each must match the whole of its name"
             raise JobError("no table reaches it, because every one is dropped on the way", fix=fix)
@@ -85,6 +91,8 @@ class Flow:
             rules = TableRules(plugin)
             self.warnings += ((plugin, cause) for cause in rules.unused_among([table.id for table in tables]))
             tables = self._bind(plugin, rules, tables)
+            arriving = self._carried_through(plugin, arriving)
+        self.mirrored |= {(plugin.id, table.id): arriving[table.id] for table in tables}
         self.tables[plugin.id] = tables
         for feeder in plugin.inputs:
             self._readers[feeder].append(plugin)
@@ -108,6 +116,16 @@ class Flow:
             output = self._outputs[transform.id, output_id] = merged(list(alike.values()))
             self._note_lost_key(transform, [inputs[table_id] for table_id in alike], output)
         return tuple(self._outputs[transform.id, output_id] for output_id in by_id)
+
+    def _carried_through(
+        self, transform: Plugin, arriving: Mapping[str, set[tuple[str, str]]]
+    ) -> dict[str, set[tuple[str, str]]]:
+        leaving: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for table_id, sources in arriving.items():
+            if not (step := self._steps[transform.id, table_id]).keeps_history:
+                for output in step.tables[:1]:  # Any further table is for rejects.
+                    leaving[output.id] |= sources
+        return leaving
 
     def _note_lost_key(self, plugin: Plugin, inputs: Sequence[Table], output: Table) -> None:
         indexed = {key.columns for key in output.keys}

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 
 from qanat.model.assignment import Assignment
 from qanat.model.errors import Fenced
-from qanat.model.progress import Counts
+from qanat.model.progress import Counts, Lag
 from qanat.runtime.channel import Answer, Channel, LogRecord, Progress, Stop
 
 _REPORT_SECONDS = 0.2
@@ -46,10 +46,10 @@ class Link:
         if not self._answers.get().is_live:
             raise Fenced("this attempt has been replaced")
 
-    def progress(self, counts: Counts) -> None:
+    def progress(self, counts: Counts, lag: Lag | None = None) -> None:
         if (now := time.monotonic()) - self.reported_at >= _REPORT_SECONDS:
             self.reported_at = now
-            self.tell(Progress(counts))
+            self.tell(Progress(counts, lag))
 
     def raise_if_stop_asked(self) -> None:
         if self.stop_asked.is_set():

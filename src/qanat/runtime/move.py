@@ -7,17 +7,18 @@ import math
 import time
 from contextlib import suppress
 
-from qanat.connectors.contract import Idle, Mark, Reader, Share
+from qanat.connectors.contract import Idle, Mark, Reader, SchemaChange, Share
 from qanat.data.batch import Batch
 from qanat.model.errors import JobError, QanatError
-from qanat.model.progress import Counts
+from qanat.model.json import Json
+from qanat.model.progress import Counts, Lag
 from qanat.plan.model import Plugin
 from qanat.plan.prepared import Prepared
 from qanat.runtime import pacing
 from qanat.runtime.commits import Targets, open_targets
 from qanat.runtime.context import AttemptContext, doing_of
-from qanat.runtime.flow import Flow
 from qanat.runtime.read_ahead import ReadAhead
+from qanat.runtime.routes import Routes
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +27,19 @@ _STOP_PATIENCE_SECONDS = 1.0
 
 
 def move(context: AttemptContext, prepared: Prepared, plugin: Plugin, share: Share) -> Counts:
-    source = context.connectors.sources[plugin.id]
-    flow = _flow_as_prepared(context, prepared)
-    with open_targets(context, prepared, plugin) as targets, context.using(plugin) as fence:
+    source, work = context.connectors.sources[plugin.id], _work_of(context, prepared, plugin, share)
+    routes = Routes(context, prepared, plugin, work)
+    with open_targets(context, prepared, plugin, routes.flow.tables) as targets, context.using(plugin) as fence:
         if targets.checkpoint.sequence:
             log.info("going on from checkpoint %d", targets.checkpoint.sequence)
+        if routes.go_to(targets.checkpoint.position):  # The target's checkpoint was not the store's.
+            targets.open(routes.flow.tables)
         with context.calling(plugin, "connecting"):
-            reader = source.open(prepared.tables[plugin.id], share.work, targets.checkpoint.position, fence)
+            reader = source.open(prepared.tables[plugin.id], work, targets.checkpoint.position, fence)
         events = ReadAhead(reader, plugin)
         context.doing = doing_of(plugin, "reading")
         try:
-            _Pump(context, plugin, flow, targets).run(events, reader)
+            _Pump(context, plugin, routes, targets, reader).run(events)
         finally:
             if not events.close():
                 # The reader is blocked in its driver. Its query must not outlive the attempt.
@@ -45,23 +48,24 @@ def move(context: AttemptContext, prepared: Prepared, plugin: Plugin, share: Sha
         return targets.checkpoint.counts
 
 
-def _flow_as_prepared(context: AttemptContext, prepared: Prepared) -> Flow:
-    flow = Flow(context.pipeline, prepared.tables, may_run_code=True)
-    for transform in context.pipeline.transforms:
-        if flow.tables[transform.id] != prepared.tables[transform.id]:
-            raise JobError(
-                "it now gives other columns than it did when this run began",
-                at=f"{transform.at}: {transform.label}",
-                fix="undo the change to its code, or start a new run",
-            )
-    return flow
+def _work_of(context: AttemptContext, prepared: Prepared, plugin: Plugin, share: Share) -> Json:
+    if not share.follows:
+        return share.work
+    before = (task for task, (owner, its) in enumerate(prepared.shares, 1) if owner == plugin.id and not its.follows)
+    positions = [context.assignment.positions[task] for task in before]
+    return context.connectors.sources[plugin.id].take_over(share.work, positions)
 
 
 class _Pump:
-    def __init__(self, context: AttemptContext, source: Plugin, flow: Flow, targets: Targets) -> None:
+    def __init__(
+        self, context: AttemptContext, source: Plugin, routes: Routes, targets: Targets, reader: Reader
+    ) -> None:
         self._context = context
         self._source = source
-        self._flow = flow
+        self._routes = routes
+        self._reader = reader
+        self._lag: Lag | None = None
+        self._has_uncommitted_rows = False
         self._targets = targets
         settings = context.plan.settings
         self._throttle = pacing.Throttle(settings, time.monotonic())
@@ -71,7 +75,7 @@ class _Pump:
             self._interval, self._patience = math.inf, 0
         self._gives_up_at: float | None = None
 
-    def run(self, events: ReadAhead, reader: Reader) -> None:
+    def run(self, events: ReadAhead) -> None:
         link, targets = self._context.link, self._targets
         due_at = time.monotonic() + self._interval
         mark: Mark | None = None  # Set while all that is written lies before an unsaved mark.
@@ -85,33 +89,53 @@ class _Pump:
                 self._pass_on(event)
             elif isinstance(event, Mark):
                 mark, is_past_mark = event, False
+            elif isinstance(event, SchemaChange):
+                self._alter(event)
+                mark = None
+            elif isinstance(event, Idle) and not self._has_uncommitted_rows:
+                self._lag = event.lag or self._lag
             if isinstance(event, Mark | Idle):
-                link.progress(targets.counts)
+                link.progress(targets.counts, self._lag)
             if link.stop_asked.is_set() and (not is_past_mark or self._is_out_of_patience()):
                 break
-            if mark and time.monotonic() >= due_at:
-                targets.commit(mark.position, reader)
+            if mark and (mark.is_urgent or time.monotonic() >= due_at):
+                self._commit(mark)
                 mark, due_at = None, time.monotonic() + self._interval
 
         if mark and (events.is_exhausted or not targets.commits_only_at_the_end):
-            targets.commit(mark.position, reader)
+            self._commit(mark)
         if not events.is_exhausted:
             link.raise_if_stop_asked()
         if is_past_mark:
             cause = "the reader ended without a mark after its last rows"
             raise JobError(cause, at=self._source.label, fix="mend the connector")
 
+    def _commit(self, mark: Mark) -> None:
+        self._targets.commit(mark.position, self._reader)
+        self._lag, self._has_uncommitted_rows = mark.lag or self._lag, False
+
+    def _alter(self, event: SchemaChange) -> None:
+        change = event.change
+        log.info("table %s: %s", change.table.id, change)
+        try:
+            self._targets.alter(self._routes.apply(event), self._routes.flow.tables)
+        except JobError as error:
+            error.cause = f"in {change.table.id} {change}, and that cannot be applied: {error.cause}"
+            raise
+        self._commit(Mark(event.position))
+
     def _pass_on(self, batch: Batch) -> None:
         if not len(batch):
             return
+        self._has_uncommitted_rows = True
         context, targets = self._context, self._targets
         for piece in self._throttle.pieces(batch, targets.rows_at_once):
             self._wait(self._throttle.delay(piece, time.monotonic()))
             targets.count_read(piece)
-            for sink, rows in self._flow.route(self._source, piece, context.calling):
+            for sink, rows in self._routes.flow.route(self._source, piece, context.calling):
                 targets.write(sink, rows)
-                context.link.progress(targets.counts)
-            context.link.progress(targets.counts)
+                context.link.progress(targets.counts, self._lag)
+            context.link.progress(targets.counts, self._lag)
 
     def _wait(self, seconds: float) -> None:
         """Waiting for the user's own rate limit counts as progress."""

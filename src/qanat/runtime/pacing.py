@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from qanat.connectors.contract import Pace
 from qanat.data.batch import Batch
+from qanat.data.kinds import RowKind
 from qanat.plan.model import Settings
 
 DEFAULT_CHECKPOINT_SECONDS = 1.0
@@ -42,8 +43,14 @@ class Throttle:
         rows = min(max(1, round(len(batch) * _PIECE_SECONDS / seconds)), most_rows or len(batch))
         if rows >= len(batch):
             yield batch
-        else:
-            yield from (batch.slice(start, rows) for start in range(0, len(batch), rows))
+            return
+        start = 0
+        while start < len(batch):
+            end = min(start + rows, len(batch))
+            # The first half of an update, on its own, would be a delete.
+            end += batch.kinds is not None and batch.kinds[end - 1].as_py() == RowKind.UPDATE_BEFORE
+            yield batch.slice(start, end - start)
+            start = end
 
     def delay(self, batch: Batch, now: float) -> float:
         """Seconds to wait before this batch may pass. Time spent idle earns only a short burst."""

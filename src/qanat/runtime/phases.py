@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import logging
 from contextlib import ExitStack
+from dataclasses import replace
 
 from qanat.connectors.contract import Share
 from qanat.data.table import Table
 from qanat.model.progress import Counts
 from qanat.model.records import Phase
 from qanat.plan.model import Plugin
+from qanat.plan.plugins import source_options
 from qanat.plan.prepared import Prepared
 from qanat.runtime import pacing
 from qanat.runtime.channel import Progress, SavePrepared
 from qanat.runtime.commits import open_targets
+from qanat.runtime.connectors import setting_of
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.flow import Flow
 from qanat.runtime.move import move
@@ -37,7 +40,7 @@ def run(context: AttemptContext) -> None:
 
 
 def _own_share(context: AttemptContext, prepared: Prepared) -> tuple[Plugin, Share] | None:
-    if context.assignment.phase is Phase.MOVE:
+    if context.assignment.phase in (Phase.MOVE, Phase.FOLLOW):
         source_id, share = prepared.shares[context.assignment.attempt.task - 1]
     elif len(prepared.shares) == 1:
         source_id, share = prepared.shares[0]
@@ -74,9 +77,24 @@ def _prepare(context: AttemptContext) -> Prepared:
             )
         log.info("%s delivers %s", plugin.label, setups[plugin.id].guarantee)
 
-    prepared = Prepared(tables, tuple(shares), setups)
-    context.link.ask(SavePrepared(prepared.to_json(), len(shares)))
+    prepared = Prepared(tables, _followers_last(context, shares), setups)
+    followers = sum(share.follows for _, share in prepared.shares)
+    context.link.ask(SavePrepared(prepared.to_json(), len(shares), followers))
     return prepared
+
+
+def _followers_last(context: AttemptContext, shares: list[tuple[str, Share]]) -> tuple[tuple[str, Share], ...]:
+    """An endless share would keep a follower waiting for ever, so it starts with the followers."""
+    followed = {source_id for source_id, share in shares if share.follows}
+    endless = {
+        source.id
+        for source in context.pipeline.sources
+        if followed and source_options(source).is_endless(setting_of(source, context.plan.settings))
+    } - followed
+    shares = [
+        (source_id, replace(share, follows=True) if source_id in endless else share) for source_id, share in shares
+    ]
+    return tuple(sorted(shares, key=lambda pair: pair[1].follows))
 
 
 def _finish(context: AttemptContext, prepared: Prepared, counts: Counts) -> None:
@@ -92,7 +110,7 @@ def _settle(context: AttemptContext, prepared: Prepared | None) -> None:
         for plugin in (*context.pipeline.sinks, *context.pipeline.sources):
             afterwards.callback(_end_connections, context, plugin)
         if prepared and (own := _own_share(context, prepared)):
-            with open_targets(context, prepared, own[0]):
+            with open_targets(context, prepared, own[0], prepared.tables):
                 pass
         else:
             context.is_settled = True  # This task has moved no rows.

@@ -9,7 +9,7 @@ from dataclasses import replace
 from qanat.control.explaining import Wait
 from qanat.model.errors import UnknownJob
 from qanat.model.progress import Count, Counts
-from qanat.model.records import Run, RunKind, Task
+from qanat.model.records import Run, RunKind, RunState, Task
 from qanat.plan.model import Plan, Plugin
 from qanat.service import shapes
 from qanat.service.owners import end_abandoned_runs, end_if_abandoned
@@ -17,6 +17,7 @@ from qanat.service.shapes import time_or_none, time_text
 from qanat.service.status import Status, find_run, job_of, status_of, summary_of
 from qanat.service.why import Why, why
 from qanat.store.history import Among
+from qanat.store.lags import streams_behind
 from qanat.store.opening import Store
 
 _HISTORY_LIMIT = 20
@@ -69,6 +70,7 @@ def report(store: Store, job_id: int, run_id: str | None = None) -> shapes.Repor
         "waiting_for": in_one_line(waits[0]) if waits else None,
         "moved": _traffic(status.plan, status.totals.moved),
         "committed": _traffic(status.plan, status.totals.committed),
+        "lag": _lag(store, run, now),
         "tasks": [_task_report(status, task, by_task.get((task.pipeline, task.number))) for task in status.tasks],
         "history": history_of(store, run),
     }
@@ -80,7 +82,14 @@ def history_of(store: Store, run: Run) -> list[shapes.Event]:
 
 def explanation(store: Store, job_id: int) -> shapes.Explanation:
     run, now = any_run(store, job_id), time.time()
-    return explained(why_of(store, run, now), now)
+    return explained(why_of(store, run, now), now, _lag(store, run, now))
+
+
+def _lag(store: Store, run: Run, now: float) -> shapes.Lag | None:
+    for stream in streams_behind(store.database, run.id) if run.state is RunState.RUNNING else ():
+        lag = stream.lag
+        return {"seconds": round(max(now - lag.as_of, 0), 3), "bytes": lag.bytes, "messages": lag.messages}
+    return None
 
 
 def why_of(store: Store, run: Run, now: float) -> Why:
@@ -93,12 +102,13 @@ def why_of(store: Store, run: Run, now: float) -> Why:
     return why(store, run.id, now)
 
 
-def explained(found: Why, now: float) -> shapes.Explanation:
+def explained(found: Why, now: float, lag: shapes.Lag | None = None) -> shapes.Explanation:
     return {
         **job_of(found.run, now),
         "kind": found.run.kind,
         "asked_at": time_text(now),
         "waits": [_waiting(wait) for wait in _merged(found.waits)],
+        "lag": lag,
         "cause": found.cause,
         "fix": found.fix,
     }

@@ -15,6 +15,7 @@ from qanat.control.workflows.conductor import Conductor
 from qanat.model.needs import Policy
 from qanat.model.records import SERVERS, Mandate
 from qanat.service import housekeeping, owners
+from qanat.service.alerts.lags import tell_of_lags
 from qanat.service.alerts.long_waits import tell_of_long_waits
 from qanat.service.alerts.postman import Postman
 from qanat.service.pools import Pools
@@ -76,6 +77,7 @@ class Leading:
             Loop(_COORDINATOR, coordinator.run_pass, _PASS_SECONDS, recovers=False),
             Loop("history", tidy, _TIDY_SECONDS, recovers=False),
             Loop("long waits", lambda: tell_of_long_waits(background, time.time()), _TIDY_SECONDS, recovers=False),
+            Loop("lags", lambda: tell_of_lags(background, time.time()), _TIDY_SECONDS, recovers=False),
             Postman(background).loop(recovers=False),
             *its_loops,
         ]

@@ -118,12 +118,21 @@ class Event(TypedDict):
     message: str
 
 
+class Lag(TypedDict):
+    """How far a stream's targets are behind its sources. A log counts in bytes, and a queue in messages."""
+
+    seconds: float
+    bytes: int | None
+    messages: int | None
+
+
 class Report(Summary):
     """`committed` is exact. `moved` adds what running tasks have reported since, and falls if they roll back."""
 
     waiting_for: str | None
     moved: Traffic
     committed: Traffic
+    lag: Lag | None
     tasks: list[TaskReport]
     history: list[Event]
 
@@ -146,6 +155,7 @@ class Explanation(Job):
     kind: RunKind
     asked_at: str
     waits: list[Waiting]
+    lag: Lag | None
     cause: str | None
     fix: str | None
 

@@ -19,6 +19,7 @@ from qanat.plan.model import Plan
 from qanat.plan.needs import needs_of
 from qanat.plan.resuming import require_resumable
 from qanat.plan.stored import plan_from_json, plan_to_json
+from qanat.service.snapshots import with_earlier_requests
 from qanat.service.status import find_run
 from qanat.service.users_code import require_leave_for_code
 from qanat.store.opening import Store
@@ -102,7 +103,7 @@ def revive(store: Store, run: Run, submission: Submission, owner: str, now: floa
     view = store.runs.view(run.id)
     if view.run.state is RunState.FINISHED:
         return view.run
-    papers = submission.papers
+    papers = replace(submission, plan=with_earlier_requests(store, run, submission.plan)).papers
     if view.run.parent_id and owner == SERVERS:
         papers = replace(papers, needs=_of_a_step(papers.needs, view.needs))
     changes = runs.resume(view, papers.needs, owner, submission.plan.settings.name, submission.fingerprint, now)

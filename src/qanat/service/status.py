@@ -84,8 +84,8 @@ def _tables(plan: Plan, prepared: Mapping[int, Prepared], counts: Counts) -> tup
         return Table(table=table, sink=sink.label, rows=count.rows, bytes=count.bytes, delivery=delivery)
 
     return tuple(
-        entry(number, sink, table.id)
+        entry(number, sink, table)
         for number in sorted(prepared)
         for sink in plan.pipeline(number).sinks
-        for table in prepared[number].tables[sink.id]
+        for table in dict.fromkeys((*(each.id for each in prepared[number].tables[sink.id]), *counts.get(sink.id, ())))
     )

@@ -71,13 +71,14 @@ class AttemptStore:
         with self._database.reading() as connection:
             return connection.execute(_IS_LIVE, the(attempt)).first() is not None
 
-    def save_prepared(self, attempt: AttemptId, prepared: Json, share_count: int) -> bool:
+    def save_prepared(self, attempt: AttemptId, prepared: Json, share_count: int, follower_count: int = 0) -> bool:
         key = {"the_run_id": attempt.run_id, "the_pipeline": attempt.pipeline}
         with self._database.writing() as connection:
             # A pipeline of one share goes on in this attempt, and needs no room for more.
             if not _hold(connection, attempt, **({"keeps": None} if share_count <= 1 else {})):
                 return False
-            connection.execute(_PREPARE, key | {"prepared": prepared, "share_count": share_count})
+            counts = {"share_count": share_count, "follower_count": follower_count}
+            connection.execute(_PREPARE, key | {"prepared": prepared} | counts)
         return True
 
     def save_checkpoint(self, attempt: AttemptId, checkpoint: Checkpoint, now: float, seconds_taken: float = 0) -> bool:
@@ -112,8 +113,9 @@ class AttemptStore:
             theirs = {"run_ids": list({attempt.run_id for attempt in reports}), "keys": list(map(astuple, reports))}
             written = [AttemptId(**row._asdict()) for row in connection.execute(_UNLOCKED, theirs)]
             for attempt in written:
-                counts = reports[attempt].counts
-                values = vars(reports[attempt]) | {"counts": None if counts is None else counts_to_json(counts)}
+                report = reports[attempt]
+                counts = None if report.counts is None else counts_to_json(report.counts)
+                values = vars(report) | {"counts": counts, "lag": report.lag and vars(report.lag)}
                 if values["last_lines"] is None:
                     del values["last_lines"]
                 connection.execute(_UPDATE_LIVE, the(attempt) | values)
@@ -127,7 +129,8 @@ def _hold(connection: sa.Connection, attempt: AttemptId, **values: bool | None) 
 
 def _assignment(connection: sa.Connection, attempt: AttemptId) -> Assignment:
     task = connection.execute(_ASSIGNMENT, the(attempt)).one()
-    rows = connection.execute(_CHECKPOINTS if task.phase == Phase.FINISH else _OWN_CHECKPOINT, the(attempt))
+    looks_back = task.phase in (Phase.FOLLOW, Phase.FINISH)
+    rows = connection.execute(_CHECKPOINTS if looks_back else _OWN_CHECKPOINT, the(attempt))
     saved = {row.task: Checkpoint.from_json(row.checkpoint) for row in rows}
     order = StepOrder.from_json(task.plan) if task.kind == RunKind.STEP else None
     return Assignment(
@@ -139,6 +142,7 @@ def _assignment(connection: sa.Connection, attempt: AttemptId) -> Assignment:
         prepared=task.prepared,
         checkpoint=saved.get(attempt.task, Checkpoint()),
         pipeline_counts=add_counts(checkpoint.counts for checkpoint in saved.values()),
+        positions={number: checkpoint.position for number, checkpoint in saved.items()},
         kind=RunKind(task.kind),
         files=contents_of(connection, order.workflow_id, order.files) if order else {},
     )

@@ -89,7 +89,7 @@ class OutboxStore:
         its_row = resources.update().where(_IS_CHANNEL).filter_by(name=channel, told_until=seen)
         with self._database.writing() as connection:
             if connection.execute(its_row, {"told_until": until}).rowcount and alert:
-                _address(connection, alert, [channel], now)
+                address(connection, alert, [channel], now)
 
 
 def post(connection: sa.Connection, alerts: Sequence[Alert], now: float) -> None:
@@ -100,10 +100,10 @@ def post(connection: sa.Connection, alerts: Sequence[Alert], now: float) -> None
             for name, body in channels.items()
             if Subscription.from_json(body).covers(alert.occasion, alert.subject)
         )
-        _address(connection, alert, dict.fromkeys((*alert.channels, *subscribed)), now)
+        address(connection, alert, dict.fromkeys((*alert.channels, *subscribed)), now)
 
 
-def _address(connection: sa.Connection, alert: Alert, channels: Collection[str], now: float) -> None:
+def address(connection: sa.Connection, alert: Alert, channels: Collection[str], now: float) -> None:
     letter = {"occasion": alert.occasion, "title": alert.title, "body": alert.body[:_MAX_BODY_CHARACTERS]}
     if channels:
         unsent = {"created_at": now, "due_at": 0, "tries": 0}

@@ -35,7 +35,7 @@ _SELECT_RUNS = sa.select(*rows.RUN_COLUMNS)
 _RUN = sa.select(*rows.RUN_COLUMNS, runs.c.needs).where(runs.c.id == _RUN_ID)
 _TASKS = sa.select(*rows.TASK_COLUMNS).where(tasks.c.run_id == _RUN_ID).order_by(tasks.c.pipeline, tasks.c.number)
 _ATTEMPTS = sa.select(*rows.ATTEMPT_COLUMNS).join(tasks, rows.IS_LATEST_ATTEMPT).where(tasks.c.run_id == _RUN_ID)
-_SHARES = sa.select(pipelines.c.number, pipelines.c.share_count).where(pipelines.c.run_id == _RUN_ID)
+_SHARES = sa.select(*pipelines.c["number", "share_count", "follower_count"]).where(pipelines.c.run_id == _RUN_ID)
 _PLAN = sa.select(plans.c.plan).where(plans.c.run_id == _RUN_ID)
 _NEWEST = _SELECT_RUNS.where(runs.c.job_id == sa.bindparam("job_id")).order_by(runs.c.created_at.desc()).limit(1)
 _NEWER = sa.select(runs.c.id).where(
@@ -76,8 +76,10 @@ class RunStore:
             latest = connection.execute(_ATTEMPTS, key) if any(task.epoch for task in its_tasks) else ()
             its_attempts = {(each.pipeline, each.task): rows.attempt_of(each) for each in latest}
             # Read last: an attempt that is seen to have prepared has stored its shares by now.
-            share_counts = {each.number: each.share_count for each in connection.execute(_SHARES, key)}
-        return RunView(rows.run_of(row), Needs.from_json(row.needs), its_tasks, its_attempts, share_counts)
+            divided = connection.execute(_SHARES, key).all()
+        shares = {each.number: each.share_count for each in divided}
+        followers = {each.number: each.follower_count for each in divided if each.follower_count}
+        return RunView(rows.run_of(row), Needs.from_json(row.needs), its_tasks, its_attempts, shares, followers)
 
     def apply(self, changes: Changes, now: float, *, term: int | None = None, papers: Papers | None = None) -> bool:
         """Write a decision, unless the run has changed since it was read. `papers` replace the stored ones."""

@@ -130,6 +130,7 @@ pipelines = sa.Table(
     key("number"),
     sa.Column("share_count", sa.Integer),
     sa.Column("prepared", sa.JSON(none_as_null=True)),
+    sa.Column("follower_count", sa.Integer),
 )
 
 tasks = sa.Table(
@@ -176,6 +177,7 @@ attempts = sa.Table(
     sa.Column("keeps", sa.JSON(none_as_null=True)),
     required("home_id", AnyText),
     sa.Column("last_lines", AnyText),
+    sa.Column("lag", sa.JSON(none_as_null=True)),
     index_among("one_live_attempt_a_task", "run_id", "pipeline", "task", where="ended_at IS NULL", unique=True),
     index_among("live_attempts", "worker", where="ended_at IS NULL"),
 )
@@ -187,6 +189,9 @@ checkpoints = sa.Table(
     required("checkpoint", sa.JSON),
     required("recent", sa.JSON),
 )
+
+lag_alerts = sa.Table("lag_alerts", metadata, of_run(primary_key=True), key("channel", sa.Text))
+"""Who has been told that a stream is behind. The row goes when the stream has caught up."""
 
 events = sa.Table(
     "events",

@@ -27,6 +27,8 @@ class Step:
     """Usually one. None drops the table. Tables that come out under one id are merged, and must have like columns."""
     apply: Callable[[Batch], Iterable[Batch]]
     """Is never given an empty batch. Rows keep their order, and batches stay bounded in bytes."""
+    keeps_history: bool = False
+    """Its output outlives the source's deletes, so a truncation or a new snapshot must not empty it."""
 
 
 class TransformOptions(Options):

@@ -57,7 +57,7 @@ class FilterRowKindOptions(TransformOptions):
             elif RowKind.INSERT.name in kept:
                 yield batch
 
-        return Step((table,), apply)
+        return Step((table,), apply, keeps_history=RowKind.DELETE.name not in kept)
 
 
 class RowKindExtractorOptions(TransformOptions):
@@ -80,4 +80,4 @@ class RowKindExtractorOptions(TransformOptions):
         def apply(batch: Batch) -> Iterator[Batch]:
             yield Batch.of(output, [*batch.rows.columns, kind_texts(batch, names)], stamps=batch.stamps)
 
-        return Step((output,), apply)
+        return Step((output,), apply, keeps_history=True)

@@ -94,8 +94,8 @@ class StoreClient(Client):
     def _submit(self, order: Order, key: str) -> Receipt:
         return self._enqueue(orders.planned(order, key))
 
-    def _resume(self, job_id: int, key: str) -> Receipt:
-        return self._enqueue(orders.resumption(self._store, job_id, key))
+    def _resume(self, job_id: int, snapshots: Sequence[str], key: str) -> Receipt:
+        return self._enqueue(orders.resumption(self._store, job_id, key, snapshots))
 
     def _enqueue(self, submission: starting.Submission) -> Receipt:
         store = self._store

@@ -34,8 +34,8 @@ class Client(ABC):
     def submit(self, order: Order) -> Receipt:
         return once(partial(self._submit, order), "qanat jobs")
 
-    def resume(self, job_id: int) -> Receipt:
-        return once(partial(self._resume, job_id), "qanat jobs")
+    def resume(self, job_id: int, snapshots: Sequence[str] = ()) -> Receipt:
+        return once(partial(self._resume, job_id, snapshots), "qanat jobs")
 
     def is_workflow_run(self, run_id: int) -> bool:
         try:
@@ -90,7 +90,7 @@ class Client(ABC):
     def _submit(self, order: Order, key: str) -> Receipt: ...
 
     @abstractmethod
-    def _resume(self, job_id: int, key: str) -> Receipt: ...
+    def _resume(self, job_id: int, snapshots: Sequence[str], key: str) -> Receipt: ...
 
 
 def once(send: Callable[[str], T], listing_command: str) -> T:

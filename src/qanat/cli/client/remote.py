@@ -98,8 +98,9 @@ class HttpClient(Client):
         }
         return self._accepted("/api/jobs", json.dumps(body, separators=(",", ":")).encode(), key)
 
-    def _resume(self, job_id: int, key: str) -> Receipt:
-        return self._accepted(_path(job_id, "/resume"), None, key)
+    def _resume(self, job_id: int, snapshots: Sequence[str], key: str) -> Receipt:
+        query = f"?{urlencode({'snapshot': snapshots}, doseq=True)}" if snapshots else ""
+        return self._accepted(_path(job_id, "/resume") + query, None, key)
 
     def _accepted(self, path: str, body: bytes | None, key: str) -> Receipt:
         request = Request("POST", path, body, {"Idempotency-Key": key})

@@ -99,22 +99,24 @@ def set_channel(
         list[str] | None,
         typer.Option(
             metavar="EVENTS",
-            help="Hear of these for any job or workflow: failure, success, stop, timeout, missed, waiting, failover.",
+            help="Hear of these for any job or workflow: failure, success, stop, timeout, missed, waiting, failover, "
+            "lag.",
         ),
     ] = None,
     match: Annotated[str | None, typer.Option(metavar="GLOB", help="Only for these names.")] = None,
     waiting: Annotated[
         str | None, typer.Option(metavar="LENGTH", help="A wait that is too long.  [default: 30m]")
     ] = None,
+    lag: Annotated[str | None, typer.Option(metavar="LENGTH", help="A lag that is too long.  [default: 5m]")] = None,
 ) -> None:
     """Make or replace a channel. Workflows name it in warning_group, and --on subscribes it."""
     from qanat.workflows.times import seconds_of
 
     occasions = [word.strip().lower() for text in on or () for word in text.split(",")]
     with reporting_errors():
-        seconds = None if waiting is None else seconds_of(waiting, "m")
+        waiting_seconds, lag_seconds = (None if text is None else seconds_of(text, "m") for text in (waiting, lag))
     where = {"url": url, "url_env": url_env, "url_file": _absolute(url_file)}
-    _set("channel", name, **where, on=occasions, match=match, waiting_seconds=seconds)
+    _set("channel", name, **where, on=occasions, match=match, waiting_seconds=waiting_seconds, lag_seconds=lag_seconds)
 
 
 @GROUPS["project"].command("set")

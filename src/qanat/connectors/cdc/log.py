@@ -121,7 +121,10 @@ S = TypeVar("S", bound=Session)
 
 
 class Log(ABC, Generic[S]):
-    """Only `retain`, `release` and `Stream.acknowledge` change anything on the server."""
+    """Only `retain`, `release`, `give_up` and `Stream.acknowledge` change anything on the server."""
+
+    shows_new_tables = True
+    """By `Altered.may_add_tables`. If not, the catalog is asked every few seconds."""
 
     def __init__(self, session: S) -> None:
         self.session = session
@@ -142,6 +145,10 @@ class Log(ABC, Generic[S]):
     def is_current(self, definition: Definition) -> bool:
         """Whether the table has just these columns now. Asked in the transaction of `sight` or `hold_still`."""
 
+    def is_retained(self) -> bool:
+        """Whether the server already keeps a log for us."""
+        return True
+
     def retain(self, paths: Sequence[TablePath], *, may_start_afresh: bool) -> None:
         """Have the server log these tables' changes from now on, and keep them for us. May be repeated.
 
@@ -150,6 +157,10 @@ class Log(ABC, Generic[S]):
 
     def release(self, paths: Sequence[TablePath]) -> None:
         """These tables are no longer followed."""
+
+    def give_up(self) -> list[str]:
+        """Have the server keep nothing more for this job. Returns what was dropped."""
+        return []
 
     @abstractmethod
     def pin(self) -> tuple[View, Point]:

@@ -209,6 +209,21 @@ class Catalog(ABC, Generic[S]):
         """The statements that create it. `table.catalog` says whose native types it carries."""
 
     @abstractmethod
+    def declared_type(self, column: Column, table: Table) -> str:
+        """What `creation` would give this column of that table."""
+
+    def default_of(self, column: Column, value: str) -> str | None:
+        """A literal that gives an added column exactly this value, if there is one. It spares rewriting every row."""
+        return None
+
+    def widening(self, table: Table, column: Column, new_type: str | None, allows_null: bool) -> list[str]:
+        """The statements that give an existing column another type, or let it hold NULL. All else about it stays."""
+        return []
+
+    def before_dropping(self, table: Table, column: Column) -> list[str]:
+        return []
+
+    @abstractmethod
     def has_type(self, sql_type: str) -> bool:
         """Whether a column can have this type, as `sink_types.chosen_type` gives it. Changes nothing."""
 

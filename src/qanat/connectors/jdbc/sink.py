@@ -19,9 +19,10 @@ from qanat.connectors.contract import (
 )
 from qanat.connectors.jdbc import preparing
 from qanat.connectors.jdbc.address import Product
+from qanat.connectors.jdbc.altering import Alteration, check_for_query
 from qanat.connectors.jdbc.commit_table import CommitTable, definition, ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog, Denied, MissingDatabase, Session
-from qanat.connectors.jdbc.endpoint import JdbcEndpoint
+from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.mapping import address_for, database_for, target_name
 from qanat.connectors.jdbc.options import JdbcSinkOptions, replayed
 from qanat.connectors.jdbc.preparing import Target
@@ -30,6 +31,7 @@ from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.connectors.jdbc.writers import CheckpointingWriter, ReplayingWriter
 from qanat.connectors.save_modes import SchemaSaveMode
 from qanat.data.table import Table, TablePath
+from qanat.data.table_changes import TableChange
 from qanat.model.errors import JobError, TransientError
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint, Count
@@ -117,6 +119,18 @@ class JdbcSink(JdbcEndpoint, Sink):
         if path := state["commit_table"]:
             return CheckpointingWriter(session, writers, is_spooled, CommitTable(session, TablePath(*path), fence))
         return ReplayingWriter(session, writers, is_spooled, fence)
+
+    def alter(self, change: TableChange, tables: Sequence[Table], state: Json, fence: Fence) -> None:
+        if self._options.query:
+            check_for_query(change)
+            return
+        self._aim_at(tables)
+        with self.connect(fence, writes=True) as session:
+            session.limit_lock_waits(True)
+            fence.confirm()  # As in prepare.
+            alteration = Alteration(self.dialect, session, self._options, change, tables)
+            with naming(alteration.path):
+                alteration.apply()
 
     def finish(self, tables: Sequence[Table], state: Json, totals: Mapping[str, Count], fence: Fence) -> None:
         if path := state["commit_table"]:

@@ -18,7 +18,7 @@ from typing import Any
 import pyarrow as pa
 
 from qanat.connectors.contract import Pace
-from qanat.connectors.jdbc.dialect import Catalog, Dialect, Selection
+from qanat.connectors.jdbc.dialect import Catalog, Dialect, Selection, Session
 from qanat.connectors.jdbc.discovery import required_column
 from qanat.connectors.jdbc.options import TableOptions
 from qanat.data import text
@@ -46,6 +46,9 @@ class Split:
     condition: str | None
     rows: int | None
     row_bytes: int
+    key: tuple[str, ...] = ()
+    start: tuple[str, ...] = ()
+    """A literal for each of `key`. Empty for the first split."""
 
     @property
     def weight(self) -> int:
@@ -123,8 +126,11 @@ class Splitter:
             bounds = [[str(bound)] for bound in span[step::step]]
         else:
             bounds = list(self._every_nth_key(key, limits, step)) if rows > step else []
-        conditions = self._conditions(key, bounds)
-        return [Split(_all_of(limits, condition), ceil(rows / len(conditions)), row_bytes) for condition in conditions]
+        names, its_rows = tuple(column.name for column in key), ceil(rows / (len(bounds) + 1))
+        return [
+            Split(_all_of(limits, between(self._catalog, key, low, high)), its_rows, row_bytes, names, tuple(low))
+            for low, high in pairwise([[], *bounds, []])
+        ]
 
     def _key(self) -> list[Column]:
         table, name = self._table, self._entry.partition_column
@@ -181,31 +187,33 @@ class Splitter:
             columns = batch.rows.columns
             picks = pa.array(range(-seen % step if seen else step, len(batch), step), pa.int64())
             seen += len(batch)
-            for bound in zip(*(self._literals(column.take(picks)) for column in columns), strict=True):
+            for bound in zip(*(literals_of(self._session, column.take(picks)) for column in columns), strict=True):
                 if all(bound) and bound != last:
                     last = bound
                     yield list(bound)
 
-    def _literals(self, values: pa.Array) -> list[str]:
-        """Empty for a value that makes no safe bound."""
-        is_exact_number = pa.types.is_integer(values.type) or pa.types.is_decimal(values.type)
 
-        def literal(value: str | bytes | None) -> str:
-            if value is None or len(value) > _MAX_BOUND_LENGTH or (isinstance(value, str) and "\0" in value):
-                return ""
-            return str(value if is_exact_number else self._session.literal(value))
+def literals_of(session: Session, values: pa.Array, longest: int | None = _MAX_BOUND_LENGTH) -> list[str]:
+    """Empty for a value that makes no safe bound."""
+    is_exact_number = pa.types.is_integer(values.type) or pa.types.is_decimal(values.type)
 
-        return list(map(literal, (values if pa.types.is_binary(values.type) else text.render(values)).to_pylist()))
+    def literal(value: str | bytes | None) -> str:
+        if (
+            value is None
+            or len(value) > (longest or len(value))
+            or (isinstance(value, str) and "\0" in value and longest)
+        ):
+            return ""
+        return str(value if is_exact_number else session.literal(value))
 
-    def _conditions(self, key: Sequence[Column], bounds: Sequence[Sequence[str]]) -> list[str | None]:
-        names = [column.name for column in key]
-        conditions = [
-            _all_of(low and self._catalog.compare(names, ">=", low), high and self._catalog.compare(names, "<", high))
-            for low, high in pairwise([None, *bounds, None])
-        ]
-        if bounds and key[0].nullable:
-            conditions[0] = f"({conditions[0]} OR {self._catalog.is_null(names[0])})"
-        return conditions
+    return list(map(literal, (values if pa.types.is_binary(values.type) else text.render(values)).to_pylist()))
+
+
+def between(catalog: Catalog[Any], key: Sequence[Column], low: Sequence[str], high: Sequence[str]) -> str | None:
+    """An empty bound is an open end. NULL belongs to the first split."""
+    names = [column.name for column in key]
+    condition = _all_of(low and catalog.compare(names, ">=", low), high and catalog.compare(names, "<", high))
+    return f"({condition} OR {catalog.is_null(names[0])})" if high and not low and key[0].nullable else condition
 
 
 def _all_of(*conditions: object) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from qanat.connectors.jdbc.dialect import Catalog, Dialect, KeyConflict, Loader,
 from qanat.connectors.jdbc.discovery import existing_table
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.fitting import Fit, Misfit, Rules, fit
-from qanat.connectors.jdbc.mapping import TableMapping, map_table, target_name
+from qanat.connectors.jdbc.mapping import TableMapping, map_columns, map_table, target_name
 from qanat.connectors.jdbc.options import JdbcSinkOptions
 from qanat.connectors.jdbc.statement import Statement, bind_statement
 from qanat.data import changes, text
@@ -25,6 +26,9 @@ from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind
 from qanat.data.zones import zone_named
 from qanat.model.errors import JobError
+
+_ONE_CHANGE = 2
+"""The rows of an update."""
 
 
 class TableWriters:
@@ -43,13 +47,7 @@ class TableWriters:
         self._writers[batch.table.id].write(batch)
 
     def _writer_for(self, table: Table) -> _GeneratedWriter | _StatementWriter:
-        session = self._catalog.session
-        rules = Rules(
-            self._options.allow_loss,
-            reading_zone=zone_named(session.zone or table.zone or "UTC") or UTC,
-            instant_zone=session.clock_zone(),
-            holds_any_text=self._dialect.holds_any_text,
-        )
+        rules = _rules(self._dialect, self._catalog.session, self._options, table)
         if self._options.query:
             return _StatementWriter(self._loader, bind_statement(self._catalog, self._options, table), rules)
         target = existing_table(self._catalog, self._catalog.path_of(target_name(self._options, table)))
@@ -58,6 +56,35 @@ class TableWriters:
         # Trying a plain load first needs a unique index to refuse it, and a rollback to undo it.
         may_try = mapping.destination.is_key_unique and self._catalog.can_roll_back(target.path)
         return _GeneratedWriter(self._loader, mapping, rules, may_try)
+
+
+def _rules(dialect: Dialect[Any], session: Session, options: JdbcSinkOptions, table: Table) -> Rules:
+    return Rules(
+        options.allow_loss,
+        reading_zone=zone_named(session.zone or table.zone or "UTC") or UTC,
+        instant_zone=session.clock_zone(),
+        holds_any_text=dialect.holds_any_text,
+    )
+
+
+def fill_column(
+    dialect: Dialect[Any],
+    session: Session,
+    options: JdbcSinkOptions,
+    table: Table,
+    target: Table,
+    column: Column,
+    value: pa.Array,
+) -> None:
+    """Give the one `value` to the rows that have none in a column that has just been added."""
+    mapping, loader = map_columns([column], [column.name], target), dialect.loader(session)
+    batch = Batch.of(replace(table, columns=(column,), keys=()), [value])
+    with _explaining(batch, mapping.sources, mapping.destination.columns):
+        rows = _fitted(batch, mapping, _rules(dialect, session, options, table), loader)
+    place, name = (
+        sql.replace("%", "%%") for sql in (session.name_of(target.path), session.quote(rows.schema.names[0]))
+    )
+    loader.run_for_each(f"UPDATE {place} SET {name} = %s WHERE {name} IS NULL", rows.columns, mapping.destination)
 
 
 class _GeneratedWriter:
@@ -110,6 +137,20 @@ class _GeneratedWriter:
         for name in key:
             if pc.any(pc.and_(rows[name].is_null(), changes.is_removal(kinds))).as_py():
                 raise JobError(f"an update or delete has NULL in its key column {name}, so it matches no row")
+        self._apply_in_order(rows, kinds)
+
+    def _apply_in_order(self, rows: pa.RecordBatch, kinds: pa.Array) -> None:
+        """Rows that trade a unique value can do so only by way of the steps that reducing them leaves out."""
+        if len(self._to.table.unique_keys) <= 1 or len(rows) <= _ONE_CHANGE:
+            self._apply_reduced(rows, kinds)
+        elif not self._loader.unless_key_is_taken(partial(self._apply_reduced, rows, kinds)):
+            middle = len(rows) // 2
+            middle += kinds[middle - 1].as_py() == RowKind.UPDATE_BEFORE
+            self._apply_in_order(rows[:middle], kinds[:middle])
+            self._apply_in_order(rows[middle:], kinds[middle:])
+
+    def _apply_reduced(self, rows: pa.RecordBatch, kinds: pa.Array) -> None:
+        key = list(self._to.key)
         last = changes.last_for_each_key(rows, key)
         rows, is_removal = rows.take(last), changes.is_removal(kinds.take(last))
         if len(removed := rows.filter(is_removal)):

@@ -32,10 +32,15 @@ async def submit(desk: TheDesk, request: Request, key: Key = None) -> Reply:
 
 
 @router.post("/{id}/resume", response_model=Receipt, responses=failures(404, 409, 429))
-async def resume(desk: TheDesk, job_id: JobId, key: Key = None) -> Reply:
-    """Goes on from an ended job's checkpoints. A finished job stays as it is."""
+async def resume(
+    desk: TheDesk, job_id: JobId, key: Key = None, snapshot: Annotated[list[str] | None, Query()] = None
+) -> Reply:
+    """Goes on from an ended job's checkpoints. A finished job stays as it is.
+
+    Each `snapshot` is a glob of the CDC tables whose targets are to be emptied and copied again.
+    """
     with refusing():
-        submission = await desk.write(orders.resumption, desk.node.store, job_id, key or None)
+        submission = await desk.write(orders.resumption, desk.node.store, job_id, key or None, snapshot or ())
         return await _accept(desk, submission)
 
 

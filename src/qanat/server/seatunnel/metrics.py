@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.openmetrics import exposition as openmetrics_format
 
 from qanat.control.loops import LoopState
+from qanat.model.progress import Lag
 from qanat.model.records import RunState, StopKind
 from qanat.server.calling import Desk, TheDesk
 from qanat.server.seatunnel.cluster import live_nodes
@@ -21,6 +22,7 @@ from qanat.server.seatunnel.shapes import text_forms
 from qanat.service.node import Node
 from qanat.service.why import scene_of
 from qanat.store.database import StoreUnavailable
+from qanat.store.lags import Behind, streams_behind
 from qanat.store.vitals import vitals_of
 
 router = APIRouter()
@@ -112,6 +114,22 @@ def _from_the_store(node: Node) -> Iterator[Metric]:
     yield _gauge("qanat_serial_queue_length", "Workflows' runs that wait for their turn.", vitals.runs_in_line)
     yield _gauge("qanat_pool_queue_length", "Steps that wait for a place in a pool.", vitals.steps_in_line)
     yield _gauge("qanat_alerts_unsent", "Alerts that are still to be sent.", vitals.unsent_alerts)
+    yield from _lags(streams_behind(store.database), time.time())
+
+
+def _lags(streams: Sequence[Behind], now: float) -> Iterator[Metric]:
+    amounts: dict[str, Callable[[Lag], float | None]] = {
+        "seconds": lambda lag: max(now - lag.as_of, 0),
+        "bytes": lambda lag: lag.bytes,
+        "messages": lambda lag: lag.messages,
+    }
+    for unit, amount in amounts.items():
+        meaning = f"How far a stream's targets are behind its sources, in {unit}."
+        family = GaugeMetricFamily(f"qanat_stream_lag_{unit}", meaning, labels=["job_id", "job_name"])
+        for stream in streams:
+            if (value := amount(stream.lag)) is not None:
+                family.add_metric([str(stream.run.job_id), stream.run.name], value)
+        yield family
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

@@ -18,6 +18,7 @@ from qanat.connectors.file.storage.contract import Storage
 from qanat.connectors.placeholders import fill
 from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
 from qanat.data.table import Table
+from qanat.data.table_changes import TableChange
 from qanat.model.errors import JobError
 from qanat.model.json import Json
 from qanat.model.progress import Count
@@ -44,7 +45,16 @@ class FileSink(Sink):
         return SinkSetup(self._options.guarantee(may_hold_checkpoint), places)
 
     def open(self, tables: Sequence[Table], state: Json, fence: Fence) -> Writer:
+        if added := [table for table in tables if table.id not in state]:
+            with closing(self._options.storage()) as storage:
+                state = state | self._places(storage, added)
         return FileWriter(self._options, self._targets(tables, state), fence)
+
+    def alter(self, change: TableChange, tables: Sequence[Table], state: Json, fence: Fence) -> None:
+        """Files from here on have the new columns."""
+        super().alter(change, tables, state, fence)
+        with closing(self._options.storage()) as storage:
+            self._check_tables([change.table], self._places(storage, [change.table]))
 
     def finish(self, tables: Sequence[Table], state: Json, totals: Mapping[str, Count], fence: Fence) -> None:
         empty = self._targets([table for table in tables if table.id not in totals], state)
@@ -62,19 +72,21 @@ class FileSink(Sink):
     def _targets(self, tables: Sequence[Table], places: Json) -> list[Target]:
         return [Target.of(table, self._options, *places[table.id]) for table in tables]
 
-    def _checked_places(self, storage: Storage, tables: Sequence[Table]) -> dict[str, list[str]]:
-        options = self._options
-
+    def _places(self, storage: Storage, tables: Sequence[Table]) -> dict[str, list[str]]:
         def resolved(path: str, table: Table) -> str:
             return storage.resolve(fill(path, table, escape=folder_name))
 
-        places = {
-            table.id: [resolved(options.path, table), resolved(options.tmp_path or options.path, table)]
-            for table in tables
-        }
-        check = check_binary if options.format is Format.BINARY else writer_of(options).check
+        path, tmp_path = self._options.path, self._options.tmp_path
+        return {table.id: [resolved(path, table), resolved(tmp_path or path, table)] for table in tables}
+
+    def _check_tables(self, tables: Sequence[Table], places: Json) -> None:
+        check = check_binary if self._options.format is Format.BINARY else writer_of(self._options).check
         for target in self._targets(tables, places):
             check(target.written)
+
+    def _checked_places(self, storage: Storage, tables: Sequence[Table]) -> dict[str, list[str]]:
+        places = self._places(storage, tables)
+        self._check_tables(tables, places)
         sources = {server for table in tables for server, _ in table.read_from}
         for folder in dict.fromkeys(folder for folder, _ in places.values()):
             self._check_folder(storage, folder, sources)

@@ -14,7 +14,7 @@ from qanat.connectors.jdbc.mysql import creation, errors, types, wire
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.connectors.jdbc.mysql.settings import ZeroDates
 from qanat.data.table import DEFAULT_PATH, Column, Table, TablePath
-from qanat.data.types import Kind
+from qanat.data.types import INTEGERS, Kind
 from qanat.model.errors import JobError
 
 _OF_TABLE = "WHERE table_schema = %s AND table_name = %s"
@@ -29,6 +29,8 @@ _COLLATIONS = """
     SELECT collation_name, maxlen
     FROM information_schema.collations LEFT JOIN information_schema.character_sets USING (character_set_name)"""
 _COLUMNS_THAT_SURELY_FIT = 150
+_LONGEST_DEFAULT = 4000
+"""A longer column may be declared as a text, which takes no plain default."""
 _SYSTEM_DATABASES = "'information_schema', 'mysql', 'performance_schema', 'sys'"
 
 
@@ -121,6 +123,29 @@ class MySqlCatalog(Catalog[MySqlSession]):
             with suppress(Denied):
                 self.session.execute("SET innodb_strict_mode = 0")
         return [creation.create_table(self.session.name_of(table.path), table, self._server)]
+
+    def declared_type(self, column: Column, table: Table) -> str:
+        declared = creation.declared_type(column, table, self._server)
+        return declared if column.type.kind is not Kind.TIMESTAMP_TZ else f"{declared} NULL"
+
+    def default_of(self, column: Column, value: str) -> str | None:
+        kind = column.type.kind
+        if kind in (*INTEGERS, Kind.DECIMAL) and re.fullmatch(r"-?\d{1,35}(\.\d{1,30})?", value):
+            return value
+        is_short_text = kind is Kind.STRING and 0 < (column.length or 0) <= _LONGEST_DEFAULT and value.isascii()
+        return self.session.literal(value) if is_short_text or kind in (Kind.DATE, Kind.TIMESTAMP) else None
+
+    def widening(self, table: Table, column: Column, new_type: str | None, allows_null: bool) -> list[str]:
+        """MODIFY replaces the whole definition, so it is given the server's own with those parts changed."""
+        name, start = self.session.name_of(table.path), f"{self.session.quote(column.name)} {column.native}"
+        lines = (line.strip() for line in self.session.query(f"SHOW CREATE TABLE {name}")[0][1].split("\n"))
+        rest = next((line.removeprefix(start).rstrip(",") for line in lines if line.startswith(start)), None)
+        if rest is None:
+            raise JobError("its definition cannot be read", at=f"column {column.name}", fix="alter it, and resume")
+        if allows_null:
+            rest = rest.replace(" NOT NULL", " NULL", 1)
+        sql_type = re.sub(r"( COLLATE \w+| NULL)$", "", new_type) if new_type else column.native
+        return [f"ALTER TABLE {name} MODIFY {self.session.quote(column.name)} {sql_type}{rest}"]
 
     def has_type(self, sql_type: str) -> bool:
         """Preparing a statement reads it and creates nothing. Its table's name is looked at after its types."""

@@ -105,6 +105,13 @@ def create_table(name: str, table: Table, server: Server) -> str:
     return f"CREATE TABLE IF NOT EXISTS {name} ({', '.join(parts)}) ENGINE = InnoDB CHARSET = utf8mb4{comment}"
 
 
+def declared_type(column: Column, table: Table, server: Server) -> str:
+    store = _storage(column, table, any(column.name in key.columns for key in table.unique_keys), server)
+    if store.is_sized and store.row_bytes > _ROW_BYTES:
+        store = store.large()
+    return store.sql + (f" COLLATE {store.collation}" if store.collation else "")
+
+
 def _check_names(table: Table) -> None:
     fix = "give it another name, with the table option or with AS in the source's query"
     for given in (table.path.name, *table.names):

@@ -156,6 +156,7 @@ class MySqlLoader(Loader[MySqlSession]):
         names, same_key = session.quote_all(to.names), self._same_key(to, "t.{}", "s.{}", "=")
         # An outer join that finds nothing gives the columns their types without their NOT NULL or defaults.
         columns = ", ".join(f"t.{name}" for name in map(session.quote, to.names))
+        session.execute(f"DROP TEMPORARY TABLE IF EXISTS {stage}")  # A merge that met a taken key has left it.
         session.execute(
             f"CREATE TEMPORARY TABLE {stage} SELECT {columns} FROM (SELECT 1) one LEFT JOIN {table} t ON FALSE LIMIT 0"
         )
@@ -168,4 +169,3 @@ class MySqlLoader(Loader[MySqlSession]):
             f"INSERT INTO {table} ({names}) SELECT {names} FROM {stage} s "
             f"WHERE NOT EXISTS (SELECT 1 FROM {table} t WHERE {same_key})"
         )
-        session.execute(f"DROP TEMPORARY TABLE {stage}")

@@ -52,7 +52,7 @@ def decode(raw: pa.Array, type_: DataType) -> pa.Array:
         case Kind.DECIMAL:
             return numerics.decode(raw, type_)
         case Kind.DATE | Kind.TIME | Kind.TIMESTAMP | Kind.TIMESTAMP_TZ:
-            return _times(_numbers(raw, pa.int32() if type_.kind is Kind.DATE else pa.int64()), type_)
+            return times(_numbers(raw, pa.int32() if type_.kind is Kind.DATE else pa.int64()), type_)
         case _:
             return _numbers(raw, arrow_type(type_))
 
@@ -62,7 +62,7 @@ def _numbers(raw: pa.Array, type_: pa.DataType) -> pa.Array:
     return pc.replace_with_mask(pa.nulls(len(raw), type_), raw.is_valid(), present) if raw.null_count else present
 
 
-def _times(ticks: pa.Array, type_: DataType) -> pa.Array:
+def times(ticks: pa.Array, type_: DataType) -> pa.Array:
     """Verbatim if any is infinite, before year 1, after year 9999, or 24:00:00."""
     kind = type_.kind
     unit = 1 if kind is Kind.DATE else _DAY

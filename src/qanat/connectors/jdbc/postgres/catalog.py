@@ -119,12 +119,16 @@ class PostgresCatalog(Catalog[PostgresSession]):
 
     def _columns_of(self, result: PGresult) -> tuple[Column, ...]:
         fields = range(result.nfields)
+        return self.columns_of([((result.fname(n) or b"").decode(), result.ftype(n), result.fmod(n)) for n in fields])
+
+    def columns_of(self, fields: Sequence[tuple[str, int, int]]) -> tuple[Column, ...]:
+        """Each is a name, and its type's oid and modifier."""
         natives = self.session.query(
             f"SELECT {_BASE_TYPE.format('type', 'given')} "
             "FROM unnest(%s::oid[], %s::int[]) WITH ORDINALITY AS field(type, given, n) ORDER BY n",
-            [[result.ftype(n) for n in fields], [result.fmod(n) for n in fields]],
+            [[oid for _, oid, _ in fields], [modifier for _, _, modifier in fields]],
         )
-        return tuple(types.column_of((result.fname(n) or b"").decode(), natives[n][0]) for n in fields)
+        return tuple(types.column_of(name, native) for (name, _, _), (native,) in zip(fields, natives, strict=True))
 
     def row_bytes(self, path: TablePath) -> tuple[int | None, int | None]:
         [(heap, toast, pages, rows, page_bytes)] = self.session.query(_SIZE, _key(path))
@@ -143,8 +147,7 @@ class PostgresCatalog(Catalog[PostgresSession]):
         _require_short(table.path.schema or "", table.path.name, *table.names)
         own_types = self._own_types(table)
         parts = [
-            f"{session.quote(c.name)} {chosen_type(c) or (c.native if c.native in own_types else types.type_sql(c))}"
-            + ("" if c.nullable else " NOT NULL")
+            f"{session.quote(c.name)} {_declared_type(c, own_types)}{'' if c.nullable else ' NOT NULL'}"
             for c in table.columns
         ]
         for key in table.unique_keys:
@@ -165,6 +168,18 @@ class PostgresCatalog(Catalog[PostgresSession]):
             *indexes,
             *(f"COMMENT ON {what} IS {session.literal(comment)}" for what, comment in comments if comment),
         ]
+
+    def declared_type(self, column: Column, table: Table) -> str:
+        _require_short(column.name)
+        return _declared_type(column, self._own_types(table))
+
+    def default_of(self, column: Column, value: str) -> str | None:
+        return self.session.literal(value)
+
+    def widening(self, table: Table, column: Column, new_type: str | None, allows_null: bool) -> list[str]:
+        start = f"ALTER TABLE {self.session.name_of(table.path)} ALTER COLUMN {self.session.quote(column.name)}"
+        changes = (new_type and f"TYPE {new_type}", allows_null and "DROP NOT NULL")
+        return [f"{start} {change}" for change in changes if change]
 
     def _own_types(self, table: Table) -> set[str]:
         """Of a PostgreSQL source's types, those that exist here. An enum that does not becomes text."""
@@ -226,6 +241,11 @@ class PostgresCatalog(Catalog[PostgresSession]):
         """COPY passes over rules, and refuses views and row security."""
         rows = self.session.query(f"SELECT c.relhasrules OR row_security_active(c.oid) {_RELATION}", _key(path))
         return not rows[0][0]
+
+
+def _declared_type(column: Column, own_types: set[str]) -> str:
+    own = column.native if column.native in own_types else None
+    return chosen_type(column) or own or types.type_sql(column)
 
 
 def _is_indexed_by_prefix(column: Column) -> bool:

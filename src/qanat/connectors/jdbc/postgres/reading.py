@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import select
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 import psycopg
@@ -31,7 +32,8 @@ def read(session: PostgresSession, selection: Selection) -> Iterator[Batch]:
     is_all_binary = all(map(is_read_as_binary, table.columns))
     last: EncodedBatch | None = None
     is_decoding_wanted = not is_all_binary
-    with session.transaction():  # Its lock keeps the types as they are found here.
+    # A transaction's lock keeps the types as they are found here.
+    with nullcontext() if session.is_in_transaction else session.transaction():
         _require_unchanged(PostgresCatalog(session).result_columns(query), table.columns)
         for data, row_sizes in _copy_out(session, f"COPY ({query}) TO STDOUT (FORMAT binary)"):
             decode = partial(_decode, data, row_sizes, table.columns)
@@ -100,14 +102,12 @@ def _expression(name: str, column: Column) -> str:
 def _decode(data: bytearray, row_sizes: Sequence[int], columns: Sequence[Column]) -> list[pa.Array]:
     raw = binary.split_columns(data, row_sizes, len(columns))
     return [
-        binary.decode(values, column.type)
-        if is_read_as_binary(column)
-        else _from_text(values.view(pa.string()), column)
+        binary.decode(values, column.type) if is_read_as_binary(column) else from_text(values.view(pa.string()), column)
         for values, column in zip(raw, columns, strict=True)
     ]
 
 
-def _from_text(values: pa.Array, column: Column) -> pa.Array:
+def from_text(values: pa.Array, column: Column) -> pa.Array:
     if column.type.kind is Kind.ARRAY:
         return arrays.parse(values, column.type.children[0])
     return text.parse(values, column.type)

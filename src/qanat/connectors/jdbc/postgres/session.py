@@ -36,7 +36,9 @@ T = TypeVar("T")
 
 # Lost connections, deadlocks, exhausted resources, shutdowns, I/O errors; a lock timeout; a standby.
 _PASSING_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
-_REFUSED_LOGIN = re.compile(r"authentication failed|no password supplied|pg_hba\.conf|role .* |permission denied for")
+_REFUSED_LOGIN = re.compile(
+    r"authentication failed|no password supplied|pg_hba\.conf|role .* |permission denied|must be su"
+)
 _REFUSED_OPTIONS = re.compile(r"configuration parameter|for parameter|parameter .* (cannot|requires)|command-line arg")
 _REFUSED_TLS = re.compile(r"certificate|does not support SSL|private key|invalid .* value")
 _TEXT_FORMATS = (
@@ -56,7 +58,7 @@ class _Connection(psycopg.Connection[tuple[Any, ...]]):
 class PostgresSession(Session):
     now_sql = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS bigint)"
 
-    def __init__(self, address: Address, writes: bool) -> None:
+    def __init__(self, address: Address, writes: bool, *, replicates: bool = False) -> None:
         self._address = address
         settings = settings_of(address)
         self.zone = settings.zone
@@ -74,6 +76,8 @@ class PostgresSession(Session):
             "keepalives_count": network.KEEPALIVE_COUNT,
             **settings.libpq,
         }
+        if replicates:  # Such a connection takes no parameters apart from its statements.
+            libpq |= {"replication": "database", "cursor_factory": psycopg.ClientCursor}
         try:
             self.connection = _Connection.connect(autocommit=True, prepare_threshold=None, **libpq)
         except psycopg.Error as error:
@@ -89,6 +93,17 @@ class PostgresSession(Session):
         except BaseException:
             self.close()
             raise
+
+    def for_replication(self) -> PostgresSession:
+        """Another connection, under the same tag."""
+        session = PostgresSession(self._address, False, replicates=True)
+        [(tag,)] = self.query("SHOW application_name")
+        session.execute(f"SET application_name = {session.literal(tag)}")
+        return session
+
+    @property
+    def is_in_transaction(self) -> bool:
+        return bool(self.connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE)
 
     def _configure(self, settings: Settings) -> None:
         # A transaction is idle whenever the other end of the copy is slow. The stall timeout bounds that.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import re
 import sqlite3
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from qanat.connectors.jdbc.sqlite.session import SqliteSession
 from qanat.data.table import DEFAULT_PATH, Column, Key, KeyKind, Table, TablePath
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import JobError
+
+log = logging.getLogger(__name__)
 
 _COLUMNS = "SELECT name, type, `notnull`, pk, hidden FROM pragma_table_xinfo(%s) WHERE hidden <> 1"
 _INDEX_PARTS = """
@@ -89,11 +92,10 @@ class SqliteCatalog(Catalog[SqliteSession]):
     def creation(self, table: Table) -> list[str]:
         session, name = self.session, self.session.name_of(table.path)
         primary = table.primary_key
-        parts = []
-        for column in table.columns:
-            declared = _declaration(column) if table.catalog == types.CATALOG else types.type_sql(column)
-            declared = chosen_type(column) or declared
-            parts.append(f"{session.quote(column.name)} {declared}{'' if column.nullable else ' NOT NULL'}")
+        parts = [
+            f"{session.quote(column.name)} {self.declared_type(column, table)}{'' if column.nullable else ' NOT NULL'}"
+            for column in table.columns
+        ]
         parts += [
             f"{'PRIMARY KEY' if key is primary else 'UNIQUE'} ({session.quote_all(key.columns)})"
             for key in table.unique_keys
@@ -105,6 +107,17 @@ class SqliteCatalog(Catalog[SqliteSession]):
             if key.kind is KeyKind.INDEX
         ]
         return [f"CREATE TABLE {name} ({', '.join(parts)})", *indexes]
+
+    def declared_type(self, column: Column, table: Table) -> str:
+        return chosen_type(column) or (_declaration if table.catalog == types.CATALOG else types.type_sql)(column)
+
+    def widening(self, table: Table, column: Column, new_type: str | None, allows_null: bool) -> list[str]:
+        log.warning("table %s: SQLite cannot alter %s, which will refuse what it cannot hold", table.id, column.name)
+        return []
+
+    def before_dropping(self, table: Table, column: Column) -> list[str]:
+        indexes = (key for key in table.keys if key.kind is KeyKind.INDEX and column.name in key.columns)
+        return [f"DROP INDEX {self.session.quote(key.name or '')}" for key in indexes]
 
     def has_type(self, sql_type: str) -> bool:
         try:

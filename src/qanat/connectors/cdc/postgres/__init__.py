@@ -1,0 +1,1 @@
+"""PostgreSQL's log, through a replication slot and `pgoutput`."""

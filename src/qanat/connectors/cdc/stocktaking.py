@@ -1,0 +1,102 @@
+"""Brings the followed tables into line with the job's options and the server's catalog."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from qanat.connectors.cdc import evolution
+from qanat.connectors.cdc.log import Log, Point
+from qanat.connectors.cdc.options import CaptureOptions
+from qanat.connectors.cdc.selection import Selection, refuse
+from qanat.connectors.cdc.tables import Tables
+from qanat.data.table import TablePath
+from qanat.model.errors import JobError
+
+logger = logging.getLogger(__name__)
+
+
+class Stocktaking:
+    def __init__(self, options: CaptureOptions, log: Log[Any], selection: Selection, tables: Tables) -> None:
+        self._options = options
+        self._log = log
+        self._selection = selection
+        self._tables = tables
+        self._refused: dict[TablePath, str] = {}
+        """Tables that have appeared and cannot be captured yet, with what the log has been told of each."""
+        self.is_incomplete = False
+        """Then it is worth taking stock again, whether or not the log shows a reason."""
+
+    def at_start(self, requests: Sequence[str]) -> Point:
+        """If every table gets a new snapshot, nothing of the log's past is needed: returns where to start instead."""
+        live = {table_id: tracked.definition.table.path for table_id, tracked in self._tables.live().items()}
+        removed = [path for path in live.values() if not self._selection.covers(path)]
+        for path in removed:
+            self._tables.retire(str(path), "the job no longer names it")
+        self._log.release(removed)
+
+        kept = [path for path in live.values() if path not in removed]
+        asked = [path for path in self._selection.paths() + kept if _is_among(str(path), requests)]
+        named = [path for table_id, path in self._selection.named.items() if self._tables.get(table_id) is None]
+        for path in named:
+            self._selection.require(path)
+        refuse(self._selection.faults_of(named))
+        is_whole = bool(asked) and set(kept) <= set(asked)
+        if is_whole:
+            refuse(self._log.server_faults())
+            self._tables.start_over()
+        point = self._take_up(list(dict.fromkeys(asked + self._missing())), asked, is_whole)
+        return point if is_whole else None
+
+    def look_for_tables(self) -> None:
+        self._take_up(self._missing(), (), is_whole=False)
+
+    def _missing(self) -> list[TablePath]:
+        live = self._tables.live()
+        return [path for path in self._selection.paths() if str(path) not in live]
+
+    def _take_up(self, paths: Sequence[TablePath], asked: Sequence[TablePath], is_whole: bool) -> Point:
+        for path in asked:  # Its past is given up now, even if it cannot be taken up yet.
+            if (tracked := self._tables.get(str(path))) and not tracked.is_retired and not self._is_fit(path):
+                self._tables.retire(str(path), "it cannot be captured now")
+        fit = [path for path in paths if self._is_fit(path)]
+        self.is_incomplete = bool(self._refused)
+        if not (fit or is_whole):
+            return None
+        self._log.retain(fit, may_start_afresh=is_whole)
+        definitions = [self._selection.define(path) for path in fit]
+        view, point = self._log.pin()
+        for path, definition in zip(fit, definitions, strict=True):
+            table_id, now = str(path), self._selection.define(path)
+            if definition and now and now.columns == definition.columns:
+                logger.info("table %s: taking its snapshot", table_id)
+                earlier = self._tables.get(table_id)
+                self._tables[table_id] = evolution.afresh(
+                    earlier, definition, view, self._options.policy, path in asked
+                )
+            else:
+                self.is_incomplete = True
+                if table_id in self._tables.live():
+                    self._tables.retire(table_id, "it is being altered")
+        return point
+
+    def _is_fit(self, path: TablePath) -> bool:
+        """A table that has just been created may get its grants and settings next, so that is no reason to fail."""
+        told = self._refused.pop(path, None)
+        try:
+            if self._selection.define(path) is None:
+                return False
+            faults = self._selection.faults_of([path])
+            refuse(fault for fault in faults if fault.is_fatal or told is None)
+        except JobError as error:
+            self._refused[path] = str(error)
+            if str(error) != told:
+                logger.warning("%s is not captured until this is mended: %s", path, error)
+            return False
+        return True
+
+
+def _is_among(table_id: str, patterns: Sequence[str]) -> bool:
+    return table_id in patterns or any(fnmatchcase(table_id, pattern) for pattern in patterns)

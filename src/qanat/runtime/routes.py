@@ -1,0 +1,75 @@
+"""A task's flow, bound again whenever its source's tables change, and what such a change means for each sink."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from qanat.connectors.contract import SchemaChange
+from qanat.data.table_changes import ChangeKind, TableChange, carried
+from qanat.model.errors import JobError
+from qanat.model.json import Json
+from qanat.plan.model import Plugin
+from qanat.plan.prepared import Prepared
+from qanat.runtime.context import AttemptContext
+from qanat.runtime.flow import Flow
+
+log = logging.getLogger(__name__)
+
+
+class Routes:
+    def __init__(self, context: AttemptContext, prepared: Prepared, source: Plugin, work: Json) -> None:
+        self._context = context
+        self._prepared = prepared
+        self._source = source
+        self._work = work
+        self.flow = Flow(context.pipeline, prepared.tables, may_run_code=True)
+        for transform in context.pipeline.transforms:
+            if self.flow.tables[transform.id] != prepared.tables[transform.id]:
+                raise JobError(
+                    "it now gives other columns than it did when this run began",
+                    at=f"{transform.at}: {transform.label}",
+                    fix="undo the change to its code, or start a new run",
+                )
+        self.go_to(context.assignment.checkpoint.position)
+
+    def go_to(self, position: Json) -> bool:
+        """Whether the tables are others there."""
+        source_id, prepared = self._source.id, self._prepared.tables
+        source = self._context.connectors.sources[source_id]
+        tables = tuple(source.tables_at(prepared[source_id], self._work, position))
+        if tables == self.flow.tables[source_id]:
+            return False
+        self.flow = Flow(self._context.pipeline, prepared | {source_id: tables}, may_run_code=True)
+        return True
+
+    def apply(self, event: SchemaChange) -> dict[str, list[TableChange]]:
+        """Goes past it. Returns what each sink must do, by its id."""
+        earlier = self.flow
+        self.go_to(event.position)
+        sinks = self._context.pipeline.sinks_of(self._source)
+        if event.change.kind.empties:
+            return {sink.id: list(self._emptyings(event.change, sink)) for sink in sinks}
+        changes: dict[str, list[TableChange]] = {sink.id: [] for sink in sinks}
+        for sink in sinks:
+            before = {table.id: table for table in earlier.tables[sink.id]}
+            for table in self.flow.tables[sink.id]:
+                if table != before.get(table.id):
+                    changes[sink.id] += carried(event.change, before.get(table.id), table)
+        return changes
+
+    def _emptyings(self, change: TableChange, sink: Plugin) -> Iterator[TableChange]:
+        own = (self._source.id, change.table.id)
+        for table in self.flow.tables[sink.id]:
+            mirrored = self.flow.mirrored[sink.id, table.id]
+            if mirrored == {own}:
+                yield replace(change, table=table)
+            elif own in mirrored and change.kind is ChangeKind.TRUNCATE:
+                raise JobError(
+                    f"{table.id} also holds the rows of other tables, and cannot be emptied",
+                    at=f"{sink.at}: {sink.label}",
+                    fix=f"delete its rows there, and go on with: qanat resume ID --snapshot {change.table.id}",
+                )
+            elif own in mirrored:
+                log.warning("%s also holds other tables' rows, so it keeps any that %s has lost", table.id, own[1])
