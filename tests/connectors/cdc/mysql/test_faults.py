@@ -38,11 +38,16 @@ def test_a_wrong_setting_is_named(db, capture, name, value):
     assert f" {name} = " in fault.fix
 
 
-def test_a_replica_must_log_what_it_replicates(mariadb, capture):
-    with mariadb.server.global_variable("gtid_slave_pos", "7-7-7"):
-        [fault] = capture(mariadb).log.server_faults()
+def test_a_prepared_xa_transaction_is_warned_of(db, capture):
+    db.execute("CREATE TABLE t (id int)")
+    log = capture(db).log
+    with db.connect() as connection, connection.cursor() as cursor:
+        for sql in ("XA START 'p'", "INSERT INTO t VALUES (1)", "XA END 'p'", "XA PREPARE 'p'"):
+            cursor.execute(sql)
+        faults = log.server_faults()
+        cursor.execute("XA ROLLBACK 'p'")
 
-    assert "log_slave_updates = ON" in fault.fix
+    assert [("XA COMMIT" in fault.fix, fault.is_fatal) for fault in faults] == [(True, False)]
 
 
 def test_views_and_odd_engines_and_columns_are_named(db, capture):

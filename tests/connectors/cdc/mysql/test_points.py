@@ -1,8 +1,9 @@
 """Reading goes on from a point with nothing lost or repeated, or says that it cannot."""
 
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
+import pymysql
 import pytest
 
 from qanat.connectors.cdc.log import Begin, Boundary, LostLog, Place
@@ -26,14 +27,30 @@ def ids_after(captured, point):
     return [number for _, number in captured.changes()]
 
 
+def end_readers(database):
+    for (reader,) in database.rows("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog%'"):
+        with suppress(pymysql.OperationalError):  # It has just ended by itself.
+            database.execute(f"KILL {reader}")
+
+
+def reset(database):
+    def is_reset():
+        end_readers(database)
+        with suppress(pymysql.OperationalError):  # A reader is still there.
+            database.execute("RESET MASTER" if database.kind == "mariadb" else "RESET BINARY LOGS AND GTIDS")
+            return True
+        return False
+
+    wait_until(is_reset, "the binary log to be reset")
+
+
 def purge(database):
     """The server keeps a file that a reader has open, or that its own recovery may need."""
     database.execute("FLUSH BINARY LOGS")
     newest = database.rows("SHOW BINARY LOGS")[-1][0]
 
     def is_purged():
-        for (reader,) in database.rows("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog%'"):
-            database.execute(f"KILL {reader}") if reader else None
+        end_readers(database)
         database.execute(f"PURGE BINARY LOGS TO '{newest}'")
         return len(database.rows("SHOW BINARY LOGS")) == 1
 
@@ -100,9 +117,36 @@ def test_another_server_is_joined_by_gtids_or_not_at_all(any_db, captured):
         ids_after(captured, elsewhere | {"gtids": strange})
 
 
-def test_a_file_of_the_same_name_after_a_reset_is_not_taken_for_the_old_one(captured):
-    with pytest.raises(LostLog, match="has been reset"):
-        ids_after(captured, captured.point | {"created": captured.point["created"] - 1})
+def test_a_log_that_was_reset_is_lost_even_once_it_has_grown_again(db, capture):
+    db.execute("CREATE TABLE t (id int)")
+    reset(db)
+    insert(db, 1)
+    captured = capture(db, "t")
+    next_second()
+    reset(db)
+    with pytest.raises(LostLog, match="past the end"):
+        captured.changes()
+
+    insert(db, 1, 2)
+    with pytest.raises(LostLog, match="is not the file that was read"):
+        captured.changes()
+
+
+def test_tagged_gtids_are_followed(mysql, capture):
+    mysql.execute("CREATE TABLE t (id int)")
+    captured = capture(mysql, "t")
+    try:
+        mysql.execute("SET gtid_next = 'AUTOMATIC:batch_1'; INSERT INTO t VALUES (1); INSERT INTO t VALUES (2)")
+        mysql.execute(f"SET gtid_next = '{captured.point['server']}:z:70000'; INSERT INTO t VALUES (3)")
+        assert captured.changes() == [("+", 1), ("+", 2), ("+", 3)]
+        mysql.execute("FLUSH BINARY LOGS")
+        head = captured.log.head()
+
+        for point in (captured.point, captured.log.locate(Place(head["file"], 4))):
+            assert captured.log.has_reached(point | {"server": "another"}, head)
+            assert captured.log.has_reached(head, point | {"server": "another"})
+    finally:
+        reset(mysql)
 
 
 def test_an_offset_must_lie_between_transactions_or_just_after_a_gtid(any_db, captured):

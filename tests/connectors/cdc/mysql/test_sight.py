@@ -52,7 +52,7 @@ def test_a_view_holds_exactly_the_changes_that_its_query_and_doubts_show(any_db,
     with counting(any_db):
         for _ in range(8):
             sight = log.sight(definition)
-            [(read,)] = captured.session.query("SELECT n FROM t")
+            [(read,)] = captured.session.query(f"SELECT n FROM {any_db.name}.t")
             captured.session.commit()
             doubts = [n for *_, n in changes_in(log.decode(definition, sight.doubtful)[0])]
             assert not doubts or doubts[0] <= read <= doubts[-1]
@@ -119,5 +119,6 @@ def test_a_table_that_is_held_still_can_be_written_and_not_altered(db, capture):
     assert captured.log.hold_still(captured.path("t"))
 
     db.execute("UPDATE t SET n = 1")
+    assert captured.log.has_reached(captured.log.pin()[1], captured.log.head())
     with pytest.raises(pymysql.OperationalError, match="Lock wait timeout"):
         db.execute(f"SET lock_wait_timeout = {int(db.kind == 'mysql')}; ALTER TABLE t ADD z int")

@@ -7,7 +7,7 @@ from itertools import islice
 import pytest
 
 from qanat.connectors.cdc.log import Begin, Boundary, Rows
-from qanat.connectors.cdc.mysql import dump
+from qanat.connectors.cdc.mysql import dump, transactions
 from qanat.model.errors import JobError, TransientError
 from tests.connectors.cdc.mysql.helpers import changes_in
 
@@ -79,6 +79,18 @@ def test_a_large_transaction_passes_in_bounded_memory(mariadb, capture):
     assert size > 20e6 > 5e6 > peak
 
 
+def test_the_reader_gets_turns_within_a_large_transaction_of_other_tables(mariadb, capture, monkeypatch):
+    monkeypatch.setattr(transactions, "_EVENTS_BETWEEN_PAUSES", 10)
+    mariadb.execute(f"{TABLE}; CREATE TABLE other LIKE t")
+    captured = capture(mariadb, "t")
+    mariadb.execute("INSERT INTO other SELECT seq, REPEAT('x', 9000) FROM seq_1_to_30")
+
+    with closing(captured.log.follow(captured.point, captured)) as stream:
+        next(entry for entry in stream if isinstance(entry, Begin))
+        assert list(islice(stream, 3)) == [None] * 3
+        assert any(isinstance(entry, Boundary) for entry in stream)
+
+
 def test_compressed_events_are_read(db, captured):
     with ExitStack() as stack:
         if db.kind == "mariadb":
@@ -86,11 +98,11 @@ def test_compressed_events_are_read(db, captured):
         else:
             stack.enter_context(db.server.global_variable("binlog_transaction_compression", 1))
         db.execute(
-            f"ALTER TABLE t ADD n int /* {'x' * 300} */; BEGIN; INSERT INTO t VALUES (1, REPEAT('a', 999), 2);"
+            f"ALTER TABLE t ADD n int /* {'x' * 300} */; BEGIN; INSERT INTO t VALUES (1, REPEAT('a', 999999), 2);"
             "UPDATE t SET n = 3; COMMIT; DELETE FROM t"
         )
 
-    row = (1, "a" * 999)
+    row = (1, "a" * 999_999)
     assert captured.changes() == [("+", *row, 2), ("<", *row, 2), (">", *row, 3), ("-", *row, 3)]
 
 
@@ -111,20 +123,14 @@ def may_mix_engines(db):
         yield
 
 
-@pytest.mark.usefixtures("may_mix_engines")
 def test_what_the_log_cannot_show_is_an_error_with_its_place_and_fix(db, captured):
-    db.execute(
-        "INSERT INTO t VALUES (1, 'a'); CREATE TABLE m (id int) ENGINE = MyISAM; CREATE VIEW v AS SELECT * FROM t"
-    )
+    db.execute("INSERT INTO t VALUES (1, 'a'); CREATE VIEW v AS SELECT * FROM t")
     faults = {
         "SET binlog_format = STATEMENT; INSERT INTO t VALUES (2, 'b')": "binlog_format = ROW",
         "SET binlog_format = STATEMENT; UPDATE v SET note = 'c'": "binlog_format = ROW",
         f"SET binlog_format = STATEMENT; USE mysql; DELETE FROM {db.name}.t WHERE id = 2": "binlog_format = ROW",
         "SET binlog_row_image = MINIMAL; UPDATE t SET note = 'd'": "binlog_row_image = FULL",
         "XA START 'x'; INSERT INTO t VALUES (3, 'e'); XA END 'x'; XA PREPARE 'x'; XA ROLLBACK 'x'": "without XA",
-        "BEGIN; UPDATE t SET note = 'f'; SAVEPOINT s; INSERT INTO m VALUES (1); DELETE FROM t; ROLLBACK TO s; COMMIT": (
-            "ROLLBACK TO SAVEPOINT"
-        ),
         "SET sql_log_bin = 0; ALTER TABLE t ADD n bigint; SET sql_log_bin = 1; UPDATE t SET n = 1": "have 3 columns",
         "SET sql_log_bin = 0; ALTER TABLE t MODIFY n double; SET sql_log_bin = 1; DELETE FROM t": "column n is bigint",
     }
@@ -132,7 +138,18 @@ def test_what_the_log_cannot_show_is_an_error_with_its_place_and_fix(db, capture
         captured.watch("t")
         db.execute(sql)
         with pytest.raises(JobError, match=rf"(?s)binlog\.\d+:\d+: .*{words}"):
-            captured.changes()
+            pytest.fail(f"{sql} gave {captured.changes()}")
+
+
+def test_watched_rows_that_are_logged_and_then_undone_are_an_error(mariadb, capture):
+    mariadb.execute(f"{TABLE}; CREATE TABLE m (id int) ENGINE = MyISAM")
+    captured = capture(mariadb, "t")
+    mariadb.execute(
+        "BEGIN; INSERT t VALUES (1, 'a'); SAVEPOINT s; INSERT m VALUES (1); DELETE FROM t; ROLLBACK TO s; COMMIT"
+    )
+
+    with pytest.raises(JobError, match="ROLLBACK TO SAVEPOINT"):
+        captured.changes()
 
 
 def test_a_partial_json_update_is_an_error(mysql, capture):

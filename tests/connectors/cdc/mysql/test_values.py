@@ -76,7 +76,7 @@ def test_long_values_and_many_members_are_exact(db, capture):
         "varchar(300) charset latin1": ["REPEAT('é', 300)"],
         "mediumblob": ["REPEAT('ab', 70000)"],
         f"enum({','.join(repr(f'm{number}') for number in range(300))})": [0, 1, 300],
-        f"set({','.join(repr(f'm{number}') for number in range(62))},'😀','z')": [3 << 62, 257],
+        f"set({','.join(repr(f'm{number}') for number in range(63))},'😀')": [3 << 62, 257],
         "set('','a','b')": [1, 3, 7, 6],
         "enum('中','é') charset gbk": [1, 2],
     }

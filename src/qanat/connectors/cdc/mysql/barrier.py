@@ -23,11 +23,11 @@ class Barrier:
         self._passed: Position | None = None
 
     def wait_for(self, head: BinlogPoint) -> None:
-        """`head` has just been read. No transaction of the session is open."""
+        """`head` has just been read. The session has no view open."""
         if position_of(head) == self._passed:
             return
         if self._session.is_mariadb:
-            _wait(lambda: "" if self._snapshot_position() >= position_of(head) else f"before offset {head['offset']}")
+            _wait(lambda: "" if self._committed_position() >= position_of(head) else f"before offset {head['offset']}")
         elif head["gtids"] is not None:
             owned = self._owned_gtids()
             _wait(lambda: ", ".join(sorted(owned and owned & self._owned_gtids())))
@@ -37,11 +37,9 @@ class Barrier:
             _wait(lambda: self._committing_for(int(time.monotonic() - began)))
         self._passed = position_of(head)
 
-    def _snapshot_position(self) -> Position:
-        open_view(self._session)
-        position = snapshot_of(self._session)
-        self._session.commit()
-        return file_number(position[0]), position[1]
+    def _committed_position(self) -> Position:
+        file, offset = snapshot_of(self._session)
+        return file_number(file), offset
 
     def _owned_gtids(self) -> set[str]:
         """The server writes them as uuid:number#connection:number#connection."""
@@ -65,7 +63,7 @@ def open_view(session: MySqlSession) -> None:
 
 
 def snapshot_of(session: MySqlSession) -> tuple[str, int]:
-    """On MariaDB, the file and offset up to which the open view holds the log."""
+    """On MariaDB, the file and offset up to which the open view holds the log, or else a new one would."""
     status = {name.lower(): value for name, value in session.query(r"SHOW STATUS LIKE 'binlog_snapshot_%'")}
     return status["binlog_snapshot_file"], int(status["binlog_snapshot_position"])
 

@@ -10,7 +10,6 @@ from qanat.connectors.jdbc.mysql.catalog import MySqlCatalog
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.connectors.jdbc.mysql.settings import ZeroDates
 from qanat.data.table import Column, Table, TablePath
-from qanat.model.errors import JobError
 
 OF_TABLE = "WHERE table_schema = %s AND table_name = %s"
 _TABLE = f"SELECT table_collation, table_type = 'SYSTEM VERSIONED' FROM information_schema.tables {OF_TABLE}"
@@ -57,24 +56,21 @@ def _may_be_garbled(column: Column) -> bool:
 
 
 def _true_members(session: MySqlSession, path: TablePath, column: Column) -> list[str]:
-    """A recursive query's columns have the types of its first part, so numbers put in them come out as members."""
-    members, is_set = types.members_of(column.native or ""), types.base_name(column.native) == "set"
-    doubtful = " UNION ALL ".join(
-        f"SELECT {place} place, CAST({1 << place if is_set else place + 1} AS UNSIGNED) number"
-        for place, member in enumerate(members)
-        if "?" in member
-    )
-    for place, member in session.query(
-        f"WITH RECURSIVE m (place, value) AS (SELECT -100000, t.{session.quote(column.name)} FROM (SELECT 1) one "
-        f"LEFT JOIN {session.name_of(path)} t ON FALSE "
-        f"UNION ALL SELECT d.place, d.number FROM m, ({doubtful}) d WHERE m.place < 0) "
-        "SELECT place, value FROM m WHERE place >= 0"
-    ):
-        if not member:  # MariaDB gives nothing for the 64th member of a set.
-            raise JobError(
-                f"the server does not say what member {place + 1} is",
-                at=f"table {path}, column {column.name}",
-                fix="give that member a name with no emoji and no question mark",
-            )
-        members[place] = member
-    return members
+    is_set = types.base_name(column.native) == "set"
+    return [
+        _member(session, path, column, 1 << place if is_set else place + 1) if "?" in member else member
+        for place, member in enumerate(types.members_of(column.native or ""))
+    ]
+
+
+def _member(session: MySqlSession, path: TablePath, column: Column, number: int) -> str:
+    """Puts the number in something that has the column's type: a variable, or a recursive query's column."""
+    table, name = session.name_of(path), session.quote(column.name)
+    if session.is_mariadb:
+        sql = f"BEGIN NOT ATOMIC DECLARE v TYPE OF {table}.{name}; SET v = {number}; SELECT v; END"
+    else:
+        sql = (
+            f"WITH RECURSIVE m (step, v) AS (SELECT 0, t.{name} FROM (SELECT 1) one LEFT JOIN {table} t ON FALSE "
+            f"UNION ALL SELECT 1, {number} FROM m WHERE step = 0) SELECT v FROM m WHERE step = 1"
+        )
+    return str(session.query(sql)[0][0])

@@ -65,13 +65,24 @@ def server_faults(session: MySqlSession, server: Server, try_dump: Callable[[], 
         yield Fault("the account may not ask where the binary log ends", f"GRANT {grant} ON *.* TO {_account(session)}")
     if _is_denied(try_dump):
         yield Fault("the account may not read the binary log", f"GRANT REPLICATION SLAVE ON *.* TO {_account(session)}")
+    if _has_prepared_xa(session):
+        yield Fault(
+            "an XA transaction is prepared, and the log gave its rows before now, so they would be missed",
+            "end it with XA COMMIT or XA ROLLBACK before the first snapshot, if it wrote a captured table",
+            is_fatal=False,
+        )
+
+
+def _has_prepared_xa(session: MySqlSession) -> bool:
+    try:
+        return bool(session.query("XA RECOVER"))
+    except JobError:  # On MySQL it takes XA_RECOVER_ADMIN.
+        return False
 
 
 def _is_replica(session: MySqlSession, server: Server) -> bool:
     if server.is_mariadb:  # Unlike the replica's status, this takes no grant.
-        return bool(session.query("SELECT @@gtid_slave_pos")[0][0]) or session.query(
-            "SHOW GLOBAL STATUS LIKE 'Slaves_running'"
-        ) not in ([], [("Slaves_running", "0")])
+        return bool(session.query("SHOW GLOBAL STATUS WHERE variable_name = 'Slaves_running' AND value > 0"))
     try:
         return bool(session.query("SHOW REPLICA STATUS" if server.version >= 80022 else "SHOW SLAVE STATUS"))
     except Denied:  # That is a fault of its own.
@@ -85,7 +96,7 @@ def table_faults(
     try:
         session.query(f"SELECT * FROM {name} LIMIT 0")
     except Denied:
-        yield Fault(f"the account may not read all of {path}", f"GRANT SELECT ON {name} TO {_account(session)}")
+        yield Fault("the account may not read all of it", f"GRANT SELECT ON {name} TO {_account(session)}")
         return
     except JobError:
         if define(path) is not None:
@@ -95,30 +106,28 @@ def table_faults(
         return
     [(sort, engine)] = found
     if sort not in ("BASE TABLE", "SYSTEM VERSIONED"):
-        yield Fault(f"{path} is a {sort.lower()}, and the log has only tables' rows", "capture tables instead")
+        yield Fault(f"it is a {sort.lower()}, and the log has only tables' rows", "capture tables instead")
         return
     if engine != "innodb":
-        yield _engine_fault(path, engine, f"ALTER TABLE {name} ENGINE = InnoDB")
+        yield _engine_fault(engine, f"ALTER TABLE {name} ENGINE = InnoDB")
     yield from _filter_faults(session, server, path)
     yield from _column_faults(definition)
     for (column,) in session.query(_OLD_TIMES, names):
-        yield Fault(
-            f"column {column} of {path} is stored in a format older than the log's", f"ALTER TABLE {name} FORCE"
-        )
+        yield Fault(f"column {column} is stored in a format older than the log's", f"ALTER TABLE {name} FORCE")
     if _variables(session).get("innodb_native_foreign_keys") != "OFF":
         for (constraint,) in session.query(_CASCADES, names):
             yield Fault(
-                f"the server does not log the changes that the foreign key {constraint} makes to {path}",
+                f"the server does not log the changes that the foreign key {constraint} makes to it",
                 "give the target the same foreign key, or change these rows by statements of their own",
                 is_fatal=False,
             )
 
 
-def _engine_fault(path: TablePath, engine: str, fix: str) -> Fault:
+def _engine_fault(engine: str, fix: str) -> Fault:
     if engine in _ENGINES_WITHOUT_ROWS:
-        return Fault(f"{path} has the engine {engine}, whose rows can change without the log", fix)
+        return Fault(f"it has the engine {engine}, whose rows can change without the log", fix)
     lack = "a snapshot of it may repeat changes" if engine in ENGINES_THAT_LOG else "the log may not show all changes"
-    return Fault(f"{path} has the engine {engine}, so {lack}", fix, is_fatal=False)
+    return Fault(f"it has the engine {engine}, so {lack}", fix, is_fatal=False)
 
 
 def _filter_faults(session: MySqlSession, server: Server, path: TablePath) -> Iterator[Fault]:
@@ -139,7 +148,7 @@ def _filter_faults(session: MySqlSession, server: Server, path: TablePath) -> It
 def _column_faults(definition: Definition) -> Iterator[Fault]:
     row_end = Notes.of(definition).row_end
     for number, column in definition.columns.items():
-        place, native = f"column {column.name} of {definition.table.id}", column.native or ""
+        place, native = f"column {column.name}", column.native or ""
         is_of_bytes = has_members(column) and charset_of(column.collation) == "binary"
         if not expected_slot(column) or native == "year(2)" or (is_of_bytes and ("?" in native or "x'" in native)):
             yield Fault(f"{place} is {native}, which Qanat cannot read from the log", "change the column's type")

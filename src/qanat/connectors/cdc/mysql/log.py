@@ -27,7 +27,7 @@ from qanat.model.errors import JobError, TransientError
 
 _SIGHT_ATTEMPTS = 10
 _NO_SUCH_TABLE = ("(error 1146)", "(error 1049)")
-_VIEW_TOO_OLD = ("(error 1412)", "(error 1213)")
+_LOST_TO_DDL = ("(error 1412)", "(error 1213)")
 
 
 class MySqlLog(Log[MySqlSession]):
@@ -121,36 +121,40 @@ class MySqlLog(Log[MySqlSession]):
         return points.describe(point)
 
     def hold_still(self, path: TablePath) -> bool:
-        for _ in range(_SIGHT_ATTEMPTS):
-            if (is_there := self._hold(path)) is not None:
-                return is_there
-            self.session.commit()
-        raise _restless(path)
+        self.session.begin()
+        return self._touch(path, row_count=0)
 
-    def _hold(self, path: TablePath) -> bool | None:
-        """Opens a view, and says whether the table is there. None if it has been rebuilt since the view was opened."""
-        open_view(self.session)
+    def _touch(self, path: TablePath, row_count: int) -> bool:
+        """Takes the lock on its definition that any query takes. False if there is no such table."""
         try:
-            self.session.query(f"SELECT 1 FROM {self.session.name_of(path)} LIMIT 1")
-        except (JobError, TransientError) as error:
-            if error.cause.endswith(_VIEW_TOO_OLD):
-                return None
+            self.session.query(f"SELECT 1 FROM {self.session.name_of(path)} LIMIT {row_count}")
+        except JobError as error:
             if error.cause.endswith(_NO_SUCH_TABLE):
                 return False
             raise
         return True
 
     def sight(self, definition: Definition) -> Sight | None:
+        path = definition.table.path
         look = self._exact_sight if self.session.is_mariadb else self._bounded_sight
         for _ in range(_SIGHT_ATTEMPTS):
             earlier, visible = self.head(), self._visible_head()
-            if (is_there := self._hold(definition.table.path)) is not None:
-                if not is_there or not self.is_current(definition):
+            open_view(self.session)
+            try:
+                # Only reading a row shows whether the table has been rebuilt since the view was opened.
+                if not self._touch(path, row_count=1) or not self.is_current(definition):
                     return None
                 if sight := look(earlier, visible, definition):
                     return sight
+            except TransientError as error:
+                if not error.cause.endswith(_LOST_TO_DDL):
+                    raise
             self.session.commit()
-        raise _restless(definition.table.path)
+        raise TransientError(
+            f"the table was altered or changed in bulk during each of {_SIGHT_ATTEMPTS} attempts to read it",
+            at=f"table {path}",
+            fix="resume the job once that work has ended",
+        )
 
     def _exact_sight(self, earlier: BinlogPoint, visible: BinlogPoint, _: Definition) -> Sight:
         """MariaDB says where the view ends. Asking it for the GTIDs there would have it read the whole file."""
@@ -175,11 +179,3 @@ class MySqlLog(Log[MySqlSession]):
 
     def decode(self, definition: Definition, entries: Sequence[Rows]) -> tuple[Batch, Sequence[int]]:
         return decoding.decode(definition, entries, Values(self._charsets, self.session.settings.zero_dates))
-
-
-def _restless(path: TablePath) -> TransientError:
-    return TransientError(
-        f"the table was altered or changed in bulk during each of {_SIGHT_ATTEMPTS} attempts to read it",
-        at=f"table {path}",
-        fix="resume the job once that work has ended",
-    )

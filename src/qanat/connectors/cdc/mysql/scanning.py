@@ -12,7 +12,7 @@ from qanat.connectors.cdc.log import Altered, Begin, Boundary, Entry, LostLog, R
 from qanat.connectors.cdc.mysql.events import FIRST_OFFSET
 from qanat.connectors.cdc.mysql.points import BinlogPoint, Position, file_number, position_of
 from qanat.connectors.cdc.mysql.stream import BinlogStream
-from qanat.model.errors import JobError
+from qanat.model.errors import JobError, TransientError
 
 MOST_DOUBTFUL_BYTES = 32 << 20
 Open: TypeAlias = Callable[[BinlogPoint, Watch], BinlogStream]
@@ -39,6 +39,11 @@ class Scanner:
         """As far as the first boundary at or after `end`."""
         with closing(self.open(start, watch)) as stream:
             for entry in stream:
+                if isinstance(entry, Boundary) and entry.point["server"] != start["server"]:
+                    raise TransientError(
+                        "two connections to the URL have reached different servers",
+                        fix="name one server, or a proxy that sends every connection to the same",
+                    )
                 yield entry
                 if isinstance(entry, Boundary) and position_of(entry.point) >= end:
                     return
@@ -96,9 +101,7 @@ class Scanner:
         wanted, point = (file_number(file), offset), _start_of(file, head)
         with closing(self._entries(point, position_of(head), Only())) as entries:
             for entry in entries:
-                if isinstance(entry, Begin) and entry.transaction.position == wanted:
-                    return point
-                if isinstance(entry, Begin) and position_of(point) >= wanted:
+                if isinstance(entry, Begin) and (position_of(point) >= wanted or entry.transaction.position == wanted):
                     return point
                 if not isinstance(entry, Boundary):
                     continue

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 from qanat.connectors.cdc.definition import Definition
-from qanat.connectors.cdc.log import Boundary, Entry, LostLog, Rows, Watch
+from qanat.connectors.cdc.log import Altered, Boundary, Entry, LostLog, Rows, Watch
 from qanat.connectors.cdc.mysql import events
 from qanat.connectors.cdc.mysql.cursor import Cursor
-from qanat.connectors.cdc.mysql.ddl.effects import Effect, Watched, effect_of
+from qanat.connectors.cdc.mysql.ddl.effects import NOTHING, Watched, WritesRows, combined, effect_of
 from qanat.connectors.cdc.mysql.ddl.statement import Statement
 from qanat.connectors.cdc.mysql.events import Event
 from qanat.connectors.cdc.mysql.rows import images
@@ -20,6 +21,8 @@ _OPENINGS = {events.GTID, events.ANONYMOUS_GTID, events.TAGGED_GTID, events.MARI
 _STATEMENTS = {events.QUERY, events.COMPRESSED_QUERY, events.LOAD_QUERY}
 _PLACE_MARKS = {events.FORMAT, events.HEARTBEAT, events.PREVIOUS_GTIDS, events.MARIADB_GTID_LIST}
 _MARIADB_FLAGS, _STANDS_ALONE, _PREPARES_XA = 12, 1, 64
+_EVENTS_BETWEEN_PAUSES = 2048
+"""The reader gets its turn even within a huge transaction that has nothing for it."""
 _AFRESH = "take a new snapshot"
 
 
@@ -30,9 +33,10 @@ class _Transaction:
     tables: dict[bytes, tuple[str, Layout] | None] = field(default_factory=dict)
     """By the number that the server gave each. None: it is not watched."""
     rows_given: int = 0
+    passed_over: Iterator[int] = field(default_factory=lambda: count(1))
     savepoints: dict[bytes, int] = field(default_factory=dict)
     """`rows_given` at each."""
-    effect: Effect | None = None
+    effect: Altered = NOTHING
 
 
 class Transactions:
@@ -70,23 +74,25 @@ class Transactions:
             elif kind == events.TABLE_MAP:
                 transaction.tables[event.body[:6]] = self._mapped(transaction, event.body[8:])
             elif kind in images.ROW_EVENTS:
-                if table := transaction.tables[event.body[:6]]:
+                if table := transaction.tables.get(event.body[:6]):
                     transaction.rows_given += 1
                     yield self._rows(event, *table)
+                elif next(transaction.passed_over) % _EVENTS_BETWEEN_PAUSES == 0:
+                    yield None
             elif kind == events.PAYLOAD:
                 yield from self.entries(events.unpacked(event))
             elif kind in (events.XID, events.XA_PREPARE) or self._ends_with(transaction, event):
                 cursor.advance(event)
                 point, self._open = cursor.commit(), None
-                if transaction.effect:  # Held until now, so that no point lies within a transaction.
-                    yield transaction.effect.at(point)
+                if transaction.effect is not NOTHING:  # Held until now, so that no point lies within a transaction.
+                    yield replace(transaction.effect, point=point)
                 yield Boundary(point)
 
     def _mapped(self, transaction: _Transaction, table_map: bytes) -> tuple[str, Layout] | None:
         if (definition := self._watched.find(*names_in(table_map))) is None:
             return None
         table_id = definition.table.id
-        if transaction.effect and table_id in transaction.effect.gone:  # CREATE OR REPLACE .. SELECT
+        if table_id in transaction.effect.gone:  # CREATE OR REPLACE .. SELECT
             return None
         if transaction.is_xa:
             raise JobError(
@@ -135,15 +141,16 @@ class Transactions:
         return transaction.is_one_statement
 
     def _take(self, transaction: _Transaction, statement: Statement) -> None:
-        effect = effect_of(statement, self._watched)
-        if effect.written:
+        try:
+            effect = effect_of(statement, self._watched)
+        except WritesRows as table_id:
             raise JobError(
                 f"a change is logged as a statement, without its rows: {statement.sql[:80]!r}",
-                at=self._place(effect.written),
+                at=self._place(str(table_id)),
                 fix=f"set binlog_format = ROW for the server and for the session that wrote it, and {_AFRESH}",
-            )
-        if effect != Effect():
-            transaction.effect = effect.after(transaction.effect) if transaction.effect else effect
+            ) from None
+        if effect != NOTHING:
+            transaction.effect = combined(transaction.effect, effect)
 
     def _abandon(self, how: str) -> None:
         if self._open:

@@ -141,9 +141,9 @@ def _converted(field: _Field, statement: Statement, collation: str) -> Column:
 def _keys(before: Definition, clauses: Clauses, fields: list[_Field]) -> tuple[Key, ...]:
     """Of new keys, only a primary one is noted."""
     names = {field.name: field.column.name for field in fields}
+    added = {field.name: field.column.name for field in fields if not field.old}
     # A key stays on a column that is dropped and added again.
-    renamed = {name: names[name.lower()] for name in before.table.names if name.lower() in names}
-    renamed = {name: new for name, new in renamed.items() if any(f.column.name == new and not f.old for f in fields)}
+    renamed = {name: added[name.lower()] for name in before.table.names if name.lower() in added}
     renamed |= {field.old.name: field.column.name for field in fields if field.old}
     keys = [
         Key(

@@ -115,7 +115,7 @@ def _native(type_: ColumnType, server: Server, character_bytes: int) -> str:
             return f"{base}({sizes[0]})" if any(sizes) else base
         case "bit" | "char" | "binary" | "varchar" | "varbinary" | "vector":
             return f"{base}({sizes[0] if sizes else 2048 if base == 'vector' else 1})"
-        case "text" | "blob" if any(sizes):
+        case "text" | "blob" if sizes and (sizes[0] or not server.is_mariadb):
             return _size_for(sizes[0] * character_bytes) + base
     if base in _UNSIZED or types.GEOMETRIES.fullmatch(base):
         return base

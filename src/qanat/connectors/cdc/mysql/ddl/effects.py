@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from qanat.connectors.cdc.definition import Definition
-from qanat.connectors.cdc.log import Altered, Point, Watch
+from qanat.connectors.cdc.log import Altered, Watch
 from qanat.connectors.cdc.mysql.ddl.altering import altered
 from qanat.connectors.cdc.mysql.ddl.clauses import Clauses, read_clauses
 from qanat.connectors.cdc.mysql.ddl.statement import Statement, Unfollowable
@@ -36,32 +36,26 @@ class Watched:
                 yield from filter(None, [self.watch.definition(listed.table.id)])
 
 
-@dataclass(frozen=True)
-class Effect:
-    """An `Altered` that has no point yet."""
-
-    redefined: tuple[Definition, ...] = ()
-    stale: tuple[str, ...] = ()
-    emptied: tuple[str, ...] = ()
-    gone: dict[str, str] = field(default_factory=dict)
-    may_add_tables: bool = False
-    written: str | None = None
-    """A table whose rows the statement may have changed."""
-
-    def after(self, earlier: Effect) -> Effect:
-        return Effect(
-            earlier.redefined + self.redefined,
-            earlier.stale + self.stale,
-            earlier.emptied + self.emptied,
-            earlier.gone | self.gone,
-            earlier.may_add_tables or self.may_add_tables,
-        )
-
-    def at(self, point: Point) -> Altered:
-        return Altered(point, self.redefined, self.stale, self.emptied, self.gone, self.may_add_tables)
+class WritesRows(Exception):
+    """The statement may have changed rows of the table with this id."""
 
 
-def effect_of(statement: Statement, watched: Watched) -> Effect:
+NOTHING = Altered(point=None)
+"""An effect has no point until its transaction ends."""
+
+
+def combined(first: Altered, second: Altered) -> Altered:
+    return Altered(
+        second.point,
+        first.redefined + second.redefined,
+        first.stale + second.stale,
+        first.emptied + second.emptied,
+        first.gone | second.gone,
+        first.may_add_tables or second.may_add_tables,
+    )
+
+
+def effect_of(statement: Statement, watched: Watched) -> Altered:
     reader = _Reader(statement, watched)
     try:
         return reader.effect()
@@ -77,7 +71,7 @@ class _Reader:
         self._watched = watched
         self._tokens = Tokens.of(statement)
 
-    def effect(self) -> Effect:
+    def effect(self) -> Altered:
         tokens = self._tokens
         if tokens.take("SET STATEMENT"):
             while not tokens.take("FOR"):
@@ -100,23 +94,23 @@ class _Reader:
                 return self._rename()
             case "TRUNCATE", _:
                 found = self._watched.find(*self._path())
-                return Effect(emptied=(found.table.id,) if found else ())
+                return Altered(None, emptied=(found.table.id,) if found else ())
             case "CREATE" | "DROP", "INDEX":
                 return self._index(is_dropped=verb == "DROP" or replaces, is_unique="UNIQUE" in manner)
             case "CREATE" | "DROP", "DATABASE" | "SCHEMA" if verb == "DROP" or replaces:
-                return Effect(
-                    gone={d.table.id: "its database was dropped" for d in self._watched.within(tokens.name())}
+                return Altered(
+                    None, gone={d.table.id: "its database was dropped" for d in self._watched.within(tokens.name())}
                 )
-        return Effect()
+        return NOTHING
 
     def _path(self) -> tuple[str, str]:
         return self._tokens.path(self._statement.database)
 
-    def gone(self, fates: dict[tuple[str, str], str], may_add_tables: bool = False) -> Effect:
+    def gone(self, fates: dict[tuple[str, str], str], may_add_tables: bool = False) -> Altered:
         found = ((self._watched.find(*path), fate) for path, fate in fates.items())
-        return Effect(gone={d.table.id: fate for d, fate in found if d}, may_add_tables=may_add_tables)
+        return Altered(None, gone={d.table.id: fate for d, fate in found if d}, may_add_tables=may_add_tables)
 
-    def _rename(self) -> Effect:
+    def _rename(self) -> Altered:
         fates: dict[tuple[str, str], str] = {}
         for item in self._tokens.items():
             old = item.path(self._statement.database)
@@ -127,15 +121,15 @@ class _Reader:
             fates[new] = f"it was replaced by {'.'.join(old)}"
         return self.gone(fates, may_add_tables=True)
 
-    def _index(self, is_dropped: bool, is_unique: bool) -> Effect:
+    def _index(self, is_dropped: bool, is_unique: bool) -> Altered:
         name = self._tokens.name().lower()
         while not self._tokens.take("ON"):
             self._tokens.skip()
         found = self._watched.find(*self._path())
         clauses = Clauses(dropped_keys={name} if is_dropped else set(), says_unique=is_unique)
-        return self._apply(found, clauses) if found else Effect()
+        return self._apply(found, clauses) if found else NOTHING
 
-    def _alter(self, drops_duplicates: bool) -> Effect:
+    def _alter(self, drops_duplicates: bool) -> Altered:
         path = self._path()
         _skip_waiting(self._tokens)
         others = self._moved_with(Tokens(self._tokens.rest))
@@ -146,10 +140,10 @@ class _Reader:
                 raise Unfollowable("an ALTER TABLE failed part of the way")
             effect = self._apply(found, read_clauses(self._tokens, self._statement))
         except Unfollowable as fate:
-            return self.gone({path: str(fate)}).after(others)
+            return combined(others, self.gone({path: str(fate)}))
         return replace(effect, stale=(found.table.id,)) if drops_duplicates else effect
 
-    def _moved_with(self, clauses: Tokens) -> Effect:
+    def _moved_with(self, clauses: Tokens) -> Altered:
         """The other table that an ALTER TABLE may name, which matters even if the first is not watched."""
         while clauses:
             if clauses.take("RENAME COLUMN", "RENAME INDEX", "RENAME KEY"):
@@ -159,14 +153,14 @@ class _Reader:
             if clauses.take("WITH TABLE", "CONVERT TABLE"):
                 return self.gone({clauses.path(self._statement.database): "its rows were moved to a partition"})
             clauses.skip()
-        return Effect()
+        return NOTHING
 
-    def _apply(self, before: Definition, clauses: Clauses) -> Effect:
+    def _apply(self, before: Definition, clauses: Clauses) -> Altered:
         after, is_stale = altered(before, clauses, self._statement)
         is_same = after == replace(before, fills={})
-        return Effect(redefined=() if is_same else (after,), stale=(after.table.id,) if is_stale else ())
+        return Altered(None, redefined=() if is_same else (after,), stale=(after.table.id,) if is_stale else ())
 
-    def _write(self) -> Effect:
+    def _write(self) -> Altered:
         """Views, triggers and functions hide what is written, so any write to a watched table's database counts."""
         tokens, database = self._tokens, self._statement.database
         if verb := tokens.take(*_WITH_ONE_TARGET):
@@ -180,7 +174,9 @@ class _Reader:
             names = {token.text for token in tokens.rest if token.sort in (Sort.WORD, Sort.NAME)}
         suspects = [found.table for database in databases for found in self._watched.within(database)]
         likeliest = max(suspects, key=lambda table: table.path.name in names, default=None)
-        return Effect(written=likeliest.id if likeliest else None)
+        if likeliest:
+            raise WritesRows(likeliest.id)
+        return NOTHING
 
 
 def _skip_waiting(tokens: Tokens) -> None:
