@@ -160,7 +160,8 @@ def test_an_added_columns_fill_is_what_old_rows_have_in_it(db, captured):
 def test_values_that_only_the_server_knows_make_the_table_stale(db, captured):
     rewrites = [f"ADD x{number} {type_}" for number, type_ in enumerate(listed(UNKNOWN_DEFAULTS))]
     rewrites += ["MODIFY a int NOT NULL", "MODIFY x2 int AS (id * 3)", "MODIFY b varchar(5) CHARSET ascii"]
-    for clause in [*rewrites, "MODIFY x11 enum('a')"]:
+    rewrites += ["MODIFY x11 enum('a')", "MODIFY x4 binary(3) NOT NULL", "MODIFY c char(9)", "MODIFY x1 double(5,1)"]
+    for clause in rewrites:
         altered = assert_follows(captured, f"SET sql_mode = ''; ALTER TABLE t {clause}")
         assert (altered.stale, [d.fills for d in altered.redefined if d.fills]) == ((captured.id("t"),), []), clause
 
@@ -239,7 +240,7 @@ def test_random_alterations_are_followed(db, captured, seed):
             continue
         altered = captured.altered()
         if altered and altered.gone:  # MariaDB lets a clause change what an earlier one has added.
-            assert db.kind == "mariadb", sql
+            assert (db.kind, "ADD" in sql or "DROP" in sql) == ("mariadb", True), sql
             captured.watch("t")
         assert_as_in_catalog(captured, captured.tables[captured.id("t")], sql)
         followed += 1

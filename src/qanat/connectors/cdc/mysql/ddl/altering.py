@@ -176,7 +176,7 @@ def _notes(notes: Notes, fields: list[_Field]) -> Notes:
 
 
 def _is_rewritten(field: _Field, notes: Notes) -> bool:
-    """Other than by a change of type, which shows in the definition."""
+    """In a way that comparing the two columns' types would not show."""
     old, new, spec = field.old, field.column, field.spec
     if not old:
         return False
@@ -187,4 +187,15 @@ def _is_rewritten(field: _Field, notes: Notes) -> bool:
         return False
     old_members = notes.members_of(field.id, old) if spec.type.members else []
     loses_members = not set(old_members) <= set(spec.type.members)
-    return spec.is_generated or loses_members or (spec.is_counter and field.id != notes.counter)
+    is_renumbered = spec.is_counter and field.id != notes.counter
+    return spec.is_generated or loses_members or is_renumbered or _is_reshaped(old, new)
+
+
+def _is_reshaped(old: Column, new: Column) -> bool:
+    """Some types pad, trim, round or print anew a value that fits them."""
+    base = types.base_name(new.native)
+    if base in ("binary", "bit"):
+        return (types.base_name(old.native), old.length) != (base, new.length)
+    if base in ("float", "double"):
+        return new.scale is not None and (old.scale is None or new.scale < old.scale)
+    return base in ("char", "enum", "set", "json", "uuid", "inet4", "inet6") and base != types.base_name(old.native)
