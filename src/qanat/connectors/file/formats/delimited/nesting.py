@@ -75,7 +75,7 @@ def _items(texts: pa.Array, level: int) -> pa.Array:
     return pc.split_pattern(null_where(texts, pc.equal(texts, "")), separator(level + 1))
 
 
-def _element(lists: pa.Array, index: int) -> pa.Array:
+def element_of(lists: pa.Array, index: int) -> pa.Array:
     """Null where a list is too short."""
     places = pc.add(offsets_of(lists)[:-1], index)
     return pc.list_flatten(lists).take(pc.if_else(pc.greater(pc.list_value_length(lists), index), places, None))
@@ -94,11 +94,11 @@ def _map(texts: pa.Array, type_: DataType, options: FileTable, level: int) -> pa
     # The items of an array that is a map's value have the separator of its key, so only the first counts.
     pairs = pc.split_pattern(entries, separator(level + 2), max_splits=1)
     with blaming_parents(lists):
-        keys = parse_field(_element(pairs, 0), type_.children[0], options, level + 1)
+        keys = parse_field(element_of(pairs, 0), type_.children[0], options, level + 1)
         if (entry := first_where(keys.is_null())) is not None:
             raise BadCell(entry, f"the entry {shown(entries, entry)} has no key")
         _refuse_repeats(keys, pc.list_parent_indices(lists))
-        items = _inner(_element(pairs, 1), type_.children[1], options, level)
+        items = _inner(element_of(pairs, 1), type_.children[1], options, level)
     return pa.MapArray.from_arrays(offsets_of(lists), keys, items, arrow_type(type_), mask=texts.is_null())
 
 
@@ -118,7 +118,7 @@ def _row(texts: pa.Array, type_: DataType, options: FileTable, level: int) -> pa
     if row is not None and not options.allow_ragged_rows:
         cause = f"{shown(texts, row)} has {len(lists[row])} fields between {separator(level + 1)!r}, not {width}"
         raise BadCell(row, cause, "correct the value or its type, or set allow_ragged_rows = true")
-    fields = [_inner(_element(lists, place), child, options, level) for place, child in enumerate(type_.children)]
+    fields = [_inner(element_of(lists, place), child, options, level) for place, child in enumerate(type_.children)]
     return pa.StructArray.from_arrays(fields, fields=list(arrow_type(type_)), mask=texts.is_null())
 
 

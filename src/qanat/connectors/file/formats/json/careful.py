@@ -17,17 +17,24 @@ from qanat.model.json import Json
 def read_carefully(
     records: Iterable[Record], columns: Sequence[Column], wanted: Sequence[Column]
 ) -> dict[str, pa.Array]:
+    return read_decoded(((record.line, _row(record)) for record in records), columns, wanted)
+
+
+def read_decoded(
+    rows: Iterable[tuple[int, Json]], columns: Sequence[Column], wanted: Sequence[Column]
+) -> dict[str, pa.Array]:
+    """Each row is an object or a list, and follows the number of its line."""
     places = {column.name: place for place, column in enumerate(columns)}
     found: list[list[Value]] = [[] for _ in wanted]
-    for record in records:
-        row = _Fields(_row(record), places)
+    for line, given in rows:
+        row = _Fields(given, places)
         for column, values in zip(wanted, found, strict=True):
             try:
                 values.append(read_value(_respelled(row.get(column.name), column.type), column.type))
             except Misfit as misfit:
                 path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in misfit.path)
                 fix = misfit.fix or "correct the value, or the column's type in `schema`"
-                raise BadJson(record.line, misfit.cause, fix, column.name + path) from None
+                raise BadJson(line, misfit.cause, fix, column.name + path) from None
     return {column.name: to_array(values, column.type) for column, values in zip(wanted, found, strict=True)}
 
 

@@ -19,10 +19,10 @@ from qanat.data.changes import is_removal
 from qanat.data.kinds import RowKind
 from qanat.data.table import Table, TablePath
 
-_ROW, _OLD = "\0row\0", "\0old\0"
+ROW, OLD = "\0row\0", "\0old\0"
 
 
-class _Envelopes(NamedTuple):
+class Envelopes(NamedTuple):
     """The start of each kind of event, up to the name of its table."""
 
     insert: str
@@ -30,21 +30,21 @@ class _Envelopes(NamedTuple):
     update: str
 
 
-_ENVELOPES = {
-    Format.CANAL_JSON: _Envelopes(
-        f'"old":null,"data":[{_ROW}],"type":"INSERT"',
-        f'"old":null,"data":[{_ROW}],"type":"DELETE"',
-        f'"old":[{_OLD}],"data":[{_ROW}],"type":"UPDATE"',
+ENVELOPES = {
+    Format.CANAL_JSON: Envelopes(
+        f'"old":null,"data":[{ROW}],"type":"INSERT"',
+        f'"old":null,"data":[{ROW}],"type":"DELETE"',
+        f'"old":[{OLD}],"data":[{ROW}],"type":"UPDATE"',
     ),
-    Format.MAXWELL_JSON: _Envelopes(
-        f'"old":null,"data":{_ROW},"type":"insert"',
-        f'"old":null,"data":{_ROW},"type":"delete"',
-        f'"old":{_OLD},"data":{_ROW},"type":"update"',
+    Format.MAXWELL_JSON: Envelopes(
+        f'"old":null,"data":{ROW},"type":"insert"',
+        f'"old":null,"data":{ROW},"type":"delete"',
+        f'"old":{OLD},"data":{ROW},"type":"update"',
     ),
-    Format.DEBEZIUM_JSON: _Envelopes(
-        f'"before":null,"after":{_ROW},"op":"c"',
-        f'"before":{_ROW},"after":null,"op":"d"',
-        f'"before":{_OLD},"after":{_ROW},"op":"u"',
+    Format.DEBEZIUM_JSON: Envelopes(
+        f'"before":null,"after":{ROW},"op":"c"',
+        f'"before":{ROW},"after":null,"op":"d"',
+        f'"before":{OLD},"after":{ROW},"op":"u"',
     ),
 }
 
@@ -62,8 +62,8 @@ class _ChangeEncoder(JsonEncoder):
 
     def __init__(self, options: Writing, table: Table, stream: BinaryIO) -> None:
         super().__init__(options, table, stream)
-        self._envelopes = _ENVELOPES[options.format]
-        self._ending = _ending(options.format, table.path)
+        self._envelopes = ENVELOPES[options.format]
+        self._ending = ending_of(options.format, table.path)
         self._held = pa.array([], pa.string())
         """An update's old row, if the last batch ended on one."""
 
@@ -80,30 +80,39 @@ class _ChangeEncoder(JsonEncoder):
 
     def finish(self) -> None:
         if len(self._held):
-            self._write_lines(self._filled(self._envelopes.delete, self._held))
+            self._write_lines(_filled(self._envelopes.delete, self._ending, self._held))
         super().finish()
 
     def _events(self, rows: pa.Array, kinds: pa.Array) -> pa.Array:
-        events = self._filled(self._envelopes.insert, rows)
-        if (is_removed := is_removal(kinds)).true_count:
-            events = pc.if_else(is_removed, self._filled(self._envelopes.delete, rows), events)
+        events = inserts_and_deletes(self._envelopes, self._ending, rows, kinds)
         if not self._options.merge_update_event:
             return events
         is_pair = pc.and_(pc.equal(kinds[:-1], RowKind.UPDATE_BEFORE), pc.equal(kinds[1:], RowKind.UPDATE_AFTER))
-        updates = self._filled(self._envelopes.update, rows[1:].filter(is_pair), rows[:-1].filter(is_pair))
+        updates = _filled(self._envelopes.update, self._ending, rows[1:].filter(is_pair), rows[:-1].filter(is_pair))
         events = pc.replace_with_mask(events, pa.concat_arrays([pa.array([False]), is_pair]), updates)
         return events.filter(pa.concat_arrays([pc.invert(is_pair), pa.array([True])]))
 
-    def _filled(self, envelope: str, rows: pa.Array, old: pa.Array | None = None) -> pa.Array:
-        parts = [{"row": rows, "old": old}.get(part, part) for part in envelope.split("\0")]
-        return text.joined("{", *parts, self._ending)
+
+def inserts_and_deletes(
+    envelopes: Envelopes, ending: pa.Array | str, rows: pa.Array, kinds: pa.Array | None
+) -> pa.Array:
+    """An event for each row's JSON."""
+    events = _filled(envelopes.insert, ending, rows)
+    if kinds is not None and (is_removed := is_removal(kinds)).true_count:
+        return pc.if_else(is_removed, _filled(envelopes.delete, ending, rows), events)
+    return events
+
+
+def _filled(envelope: str, ending: pa.Array | str, rows: pa.Array, old: pa.Array | None = None) -> pa.Array:
+    parts = [{"row": rows, "old": old}.get(part, part) for part in envelope.split("\0")]
+    return text.joined("{", *parts, ending)
 
 
 def _kinds(kind: RowKind, count: int) -> pa.Array:
     return pa.repeat(pa.scalar(kind, pa.int8()), count)
 
 
-def _ending(format_: Format, path: TablePath) -> str:
+def ending_of(format_: Format, path: TablePath) -> str:
     """Rows carry no time of their change."""
     names = {"database": path.database, "table": path.name}
     is_debezium = format_ is Format.DEBEZIUM_JSON

@@ -33,7 +33,6 @@ class JsonEncoder(Encoder):
     def __init__(self, options: Writing, table: Table, stream: BinaryIO) -> None:
         self._options = options
         self._table = table
-        self._row = row_of({column.name: column.type for column in table.columns})
         self._stream = compressing(stream, options.codec)
         self._is_utf8 = codecs.lookup(options.encoding).name == "utf-8"
         self._encoder = codecs.getincrementalencoder(options.encoding)()
@@ -46,26 +45,7 @@ class JsonEncoder(Encoder):
         self._stream.close()
 
     def _objects(self, batch: Batch) -> pa.Array:
-        for column, values in zip(self._table.columns, batch.rows.columns, strict=True):
-            if column.type.children and text.is_text(values) and not self._options.allow_loss:
-                odd = values.filter(pc.match_substring_regex(values, r"^(\{\{|\[)"))
-                raise JobError(
-                    f"{text.shown(odd if len(odd) else values, 0)} is not an array of the column's type",
-                    at=f"table {self._table.id}, column {column.name}",
-                    fix="cast the column to text in the source's query",
-                )
-        try:
-            return json_objects(batch.rows.columns, self._row)
-        except JobError:
-            self._blame_column(batch)
-            raise
-
-    def _blame_column(self, batch: Batch) -> None:
-        for column, values in zip(self._table.columns, batch.rows.columns, strict=True):
-            try:
-                json_texts(values, column.type)
-            except JobError as error:
-                raise JobError(error.cause, at=f"table {self._table.id}, column {column.name}") from None
+        return objects_of(self._table, batch.rows.columns, self._options.allow_loss)
 
     def _write_lines(self, lines: pa.Array) -> None:
         data = text.bytes_of(text.joined(lines, self._options.row_delimiter))
@@ -77,3 +57,28 @@ class JsonEncoder(Encoder):
         lacking = (c for c in set(lines) if not c.isascii() and c.encode(encoding, "ignore").decode(encoding) != c)
         escapes = {ord(character): json.dumps(character)[1:-1] for character in lacking}
         return self._encoder.encode(lines.translate(escapes) if escapes else lines, final=True)
+
+
+def objects_of(table: Table, columns: Sequence[pa.Array], allow_loss: bool = False) -> pa.Array:
+    """The JSON of each row. An error names its column."""
+    for column, values in zip(table.columns, columns, strict=True):
+        if column.type.children and text.is_text(values) and not allow_loss:
+            odd = values.filter(pc.match_substring_regex(values, r"^(\{\{|\[)"))
+            raise JobError(
+                f"{text.shown(odd if len(odd) else values, 0)} is not an array of the column's type",
+                at=f"table {table.id}, column {column.name}",
+                fix="cast the column to text in the source's query",
+            )
+    try:
+        return json_objects(columns, row_of({column.name: column.type for column in table.columns}))
+    except JobError:
+        _blame_column(table, columns)
+        raise
+
+
+def _blame_column(table: Table, columns: Sequence[pa.Array]) -> None:
+    for column, values in zip(table.columns, columns, strict=True):
+        try:
+            json_texts(values, column.type)
+        except JobError as error:
+            raise JobError(error.cause, at=f"table {table.id}, column {column.name}") from None

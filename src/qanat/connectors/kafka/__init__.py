@@ -1,0 +1,1 @@
+"""The Kafka source and sink, on librdkafka."""

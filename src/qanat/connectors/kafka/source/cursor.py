@@ -1,0 +1,56 @@
+"""How far one reader has come in each of its partitions. Pure: the caller reads the clock."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+
+from qanat.connectors.kafka.client.cluster import Offsets, Partition
+from qanat.connectors.kafka.source.work import Work, offsets_from_json, offsets_to_json
+from qanat.model.json import Json
+from qanat.model.progress import Lag
+
+
+class Cursor:
+    def __init__(self, work: Work, after: Json) -> None:
+        self.offsets = offsets_from_json(after["offsets"] if after else work.starts)
+        """The next to read."""
+        self.ends = offsets_from_json(work.ends)
+        self.skipped: Counter[str] = Counter(after["skipped"] if after else {})
+        """Messages that gave no row, by reason. They ride in the checkpoint, so the counts are exact."""
+        self._newest: Offsets = {}
+        self._seen_at = 0.0
+        self._as_of: dict[Partition, float] = {}
+
+    @property
+    def position(self) -> Json:
+        return {"offsets": offsets_to_json(self.offsets), "skipped": dict(+self.skipped)}
+
+    @property
+    def unfinished(self) -> Offsets:
+        return {each: at for each, at in self.offsets.items() if each not in self.ends or at < self.ends[each]}
+
+    def advance(self, partition: Partition, offset: int, written_at: float | None = None) -> None:
+        """All before `offset` has been read. Offsets have gaps, so this may leap over the partition's end."""
+        self.offsets[partition] = max(self.offsets[partition], min(offset, self.ends.get(partition, offset)))
+        if written_at is not None:
+            self._as_of[partition] = max(self._as_of.get(partition, 0), written_at)
+
+    def see_ends(self, newest: Mapping[Partition, int], at: float) -> None:
+        self._note_caught_up()
+        self._newest, self._seen_at = dict(newest), at
+
+    def lag(self) -> Lag | None:
+        """None until something is known of every partition."""
+        self._note_caught_up()
+        unfinished = self.unfinished
+        if not self._seen_at or not unfinished.keys() <= self._as_of.keys():
+            return None
+        behind = (self.ends.get(each, self._newest.get(each, at)) - at for each, at in unfinished.items())
+        as_of = min((self._as_of[each] for each in unfinished), default=self._seen_at)
+        return Lag(as_of, messages=sum(max(count, 0) for count in behind))
+
+    def _note_caught_up(self) -> None:
+        for partition, end in self._newest.items():
+            if self.offsets.get(partition, -1) >= end:
+                self._as_of[partition] = max(self._as_of.get(partition, 0), self._seen_at)

@@ -1,0 +1,186 @@
+"""Reads one share's partitions. They are assigned outright, so no rebalance can move them."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from qanat.connectors.contract import Event, Idle, Mark, Reader
+from qanat.connectors.kafka.client.cluster import Cluster, Offsets, Partition
+from qanat.connectors.kafka.client.connecting import new_consumer
+from qanat.connectors.kafka.client.errors import Troubles, error_in, translated
+from qanat.connectors.kafka.source.cursor import Cursor
+from qanat.connectors.kafka.source.group import GroupOffsets
+from qanat.connectors.kafka.source.lookout import Lookout, Sighting
+from qanat.connectors.kafka.source.options import KafkaSourceOptions, StartMode
+from qanat.connectors.kafka.source.rows import TableRows
+from qanat.connectors.kafka.source.work import Work, offsets_from_json
+from qanat.model.errors import JobError, QanatError, TransientError
+from qanat.model.json import Json
+
+log = logging.getLogger(__name__)
+
+_WAIT_SECONDS = 0.2
+_GATHER_SECONDS = 0.02
+_MOST_MESSAGES = 20_000
+_REPORT_SECONDS = 60.0
+_NEW_RUN = "start a new run, with a start_mode that says where to go on"
+
+
+class KafkaReader(Reader):
+    def __init__(
+        self, options: KafkaSourceOptions, tables: Sequence[TableRows], work: Work, after: Json, is_endless: bool
+    ) -> None:
+        self._options = options
+        self._tables = tables
+        self._work = work
+        self._is_endless = is_endless
+        self._cursor = Cursor(work, after)
+        self._group = GroupOffsets(options.client, options.group)
+        self._consumer: Consumer | None = None
+        self._lookout: Lookout | None = None
+        self._sighting: Sighting | None = None
+        self._assigned: set[Partition] = set()
+        self._reported: Json = {}
+        self._report_at = 0.0
+
+    def __iter__(self) -> Iterator[Event]:
+        try:
+            yield from self._read()
+        except KafkaException as exception:
+            raise translated(error_in(exception)) from None
+
+    def acknowledge(self, position: Json) -> None:
+        offsets = offsets_from_json(position["offsets"])
+        is_last = not self._is_endless and offsets == self._cursor.ends
+        self._report_skipped(position["skipped"], is_last)
+        if self._options.commit_on_checkpoint:
+            starts_there = any(table.config.start_mode is StartMode.GROUP_OFFSETS for table in self._tables)
+            self._group.commit(offsets, is_needed=is_last and starts_there)
+
+    def close(self) -> None:
+        if self._lookout:
+            self._lookout.close()
+        if self._consumer is not None:
+            self._consumer.close()
+        self._consumer = None
+        self._group.close()
+
+    def _read(self) -> Iterator[Event]:
+        cursor, marked = self._cursor, None
+        if self._is_endless or cursor.unfinished:
+            consumer, lookout = self._connect()
+        while self._is_endless or cursor.unfinished:
+            lookout.raise_if_lost()
+            self._heed(lookout.sighting)
+            self._assign(consumer)
+            messages = self._fetch(consumer)
+            for run in _runs(messages, self._work.most_bytes) if messages else [[]]:
+                yield from self._batches(run)
+                # The first mark comes at once, so that the group learns where a quiet stream started.
+                if (position := cursor.position) != marked and (run or self._is_endless):
+                    yield Mark(marked := position, cursor.lag())
+                elif self._is_endless and lookout.is_answered:
+                    yield Idle(cursor.lag())
+        if marked is None:
+            yield Mark(cursor.position)
+
+    def _connect(self) -> tuple[Consumer, Lookout]:
+        settings, cluster = self._options.client, Cluster(self._options.client)
+        unfinished = self._cursor.unfinished
+        present = {topic for topic in {topic for topic, _ in unfinished} if cluster.topic(topic)}
+        ids = cluster.inspect(present, "Read")
+        for topic, _ in unfinished:
+            if topic not in present:
+                raise JobError("it has been deleted since this run began", at=f"topic {topic}", fix=_NEW_RUN)
+            if topic in ids and self._work.topic_ids.get(topic, ids[topic]) != ids[topic]:
+                cause = "it is not the topic that this run began with: it was made again, or this is another cluster"
+                raise JobError(cause, at=f"topic {topic}", fix=f"correct bootstrap.servers, or {_NEW_RUN}")
+        self._consumer = new_consumer(settings, Troubles(settings.servers), self._options.group)
+        self._lookout = Lookout(self._options, cluster, self._work, unfinished, discovers=self._is_endless)
+        return self._consumer, self._lookout
+
+    def _heed(self, sighting: Sighting | None) -> None:
+        if sighting is None or sighting is self._sighting:
+            return
+        self._sighting, cursor = sighting, self._cursor
+        cursor.offsets = sighting.found | cursor.offsets
+        cursor.see_ends(sighting.ends, sighting.at)
+        for partition in cursor.unfinished.keys() & cursor.ends.keys():
+            if (now := sighting.ends[partition]) < cursor.ends[partition]:
+                cause = f"it ended at offset {cursor.ends[partition]} when this run began, and now ends at {now}"
+                raise TransientError(cause, at=str(partition), fix=f"if the brokers have lost messages, {_NEW_RUN}")
+
+    def _assign(self, consumer: Consumer) -> None:
+        wanted: Offsets = self._cursor.unfinished
+        if new := wanted.keys() - self._assigned:
+            consumer.incremental_assign([TopicPartition(*partition, wanted[partition]) for partition in new])
+        if done := self._assigned - wanted.keys():
+            consumer.incremental_unassign([TopicPartition(*partition) for partition in done])
+        self._assigned = set(wanted)
+
+    def _fetch(self, consumer: Consumer) -> list[Message]:
+        """`consume` waits until it has all that it was asked for, so only the first message is waited for long."""
+        most = min(self._work.most_messages or _MOST_MESSAGES, _MOST_MESSAGES)
+        messages = consumer.consume(1, _WAIT_SECONDS)
+        size = sum(map(len, messages))
+        while messages and len(messages) < most and size < self._work.most_bytes:
+            room = (self._work.most_bytes - size) * len(messages) // max(size, 1)
+            count = max(1, min(most - len(messages), room, 8 * len(messages) + 100))
+            messages += (more := consumer.consume(count, _GATHER_SECONDS))
+            size += sum(map(len, more))
+            if len(more) < count:
+                break
+        return messages
+
+    def _batches(self, run: Sequence[Message]) -> Iterator[Event]:
+        cursor, now = self._cursor, time.time()
+        by_topic: dict[str | None, list[Message]] = defaultdict(list)
+        for (topic, number, error), alike in groupby(run, lambda m: (m.topic(), m.partition(), m.error())):
+            partition, messages = Partition(topic or "", number or 0), list(alike)
+            last = messages[-1].offset() or 0
+            if error is None:
+                if last >= (end := cursor.ends.get(partition, last + 1)):
+                    by_topic[topic] += [message for message in messages if (message.offset() or 0) < end]
+                else:
+                    by_topic[topic] += messages
+                written_ms = messages[-1].timestamp()[1]
+                cursor.advance(partition, last + 1, min(written_ms / 1000, now) if written_ms >= 0 else None)
+            elif error.code() == KafkaError._PARTITION_EOF:
+                cursor.advance(partition, last)  # Past transaction markers and aborted messages, which are never seen.
+            elif failure := _failure(error, partition, last):
+                raise failure
+        for topic, messages in by_topic.items():
+            for table in self._tables:
+                if table.config.reads(topic or ""):
+                    yield from table.batches(messages, cursor.skipped)
+
+    def _report_skipped(self, skipped: Json, is_last: bool) -> None:
+        if skipped != self._reported and (is_last or time.monotonic() >= self._report_at):
+            self._reported, self._report_at = skipped, time.monotonic() + _REPORT_SECONDS
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in sorted(skipped.items()))
+            log.warning("messages that this task has skipped: %s", counts)
+
+
+def _runs(messages: list[Message], most_bytes: int) -> Iterator[list[Message]]:
+    """Messages may turn out far larger than those before them."""
+    if len(messages) > 1 and sum(map(len, messages)) > most_bytes * 3 // 2:
+        half = len(messages) // 2
+        yield from _runs(messages[:half], most_bytes)
+        yield from _runs(messages[half:], most_bytes)
+    else:
+        yield messages
+
+
+def _failure(error: KafkaError, partition: Partition, offset: int) -> QanatError | None:
+    if not partition.topic and not error.fatal():
+        return None  # About the group's coordinator, which this consumer does not use.
+    if error.code() == KafkaError._AUTO_OFFSET_RESET:
+        cause = f"offset {offset} is no longer there: the messages have expired unread, or the log was cut back"
+        return JobError(cause, at=str(partition), fix=f"{_NEW_RUN}, and keep the topic's messages for longer")
+    return translated(error, f"{partition}, offset {offset}")
