@@ -1,7 +1,9 @@
-"""Work that is in flight while a test does harm: a batch job held in a commit, a stream, and a workflow."""
+"""Work that is in flight while a test does harm: a batch job held in a commit, two streams, and a workflow."""
 
 import secrets
 
+from tests.connectors.cdc.rig import contents as table_of
+from tests.connectors.cdc.rig import create, source_options
 from tests.exactly_once.rig import ROWS, contents, create_target, numbered
 from tests.support import workflows
 from tests.support.api import job as job_of
@@ -9,7 +11,7 @@ from tests.support.waiting import wait_until
 
 
 class Flight:
-    """All three start on worker-1, and may go on anywhere. No job is allowed a retry."""
+    """All four start on worker-1, and may go on anywhere. No job is allowed a retry."""
 
     def __init__(self, nodes, rig, target):
         self._nodes, self._rig, self._target = nodes, rig, create_target(target)
@@ -21,6 +23,9 @@ class Flight:
 
         target.execute("CREATE TABLE streamed (id bigint)")
         self.stream = api.submit(_stream(target, env))
+        create(target, "captured", "id bigint PRIMARY KEY, changes int")
+        target.insert("captured", [(1, 0)])
+        self.capture = api.submit(_capture(target, env))
         first = f"echo $$ >> {self._notes}; until [ -e {self._gate} ]; do sleep 0.1; done"
         steps = workflows.shell("first", first), workflows.shell("second", f"echo end >> {self._notes}", "first")
         workflows.send(api, workflows.document(*steps, name=group, worker_group=group))
@@ -39,9 +44,19 @@ class Flight:
     def await_rows(self):
         before = self._streamed()
         wait_until(lambda: self._streamed() > before, "the stream to commit more rows")
+        self._change_the_captured_table()
+        wait_until(
+            lambda: table_of(self._target, "mirror") == table_of(self._target, "captured"), "the captured changes"
+        )
+
+    def _change_the_captured_table(self):
+        self._target.execute(
+            "UPDATE captured SET changes = changes + 1; INSERT INTO captured SELECT max(id) + 1, 0 FROM captured"
+        )
 
     def hold_successor(self):
         """Call it before the harm. The batch job's next attempt then waits at a later checkpoint."""
+        self._change_the_captured_table()
         return self._rig.pause_at("before the acknowledgement", 8)
 
     def release(self):
@@ -54,6 +69,8 @@ class Flight:
         self.release()
         self.await_rows()
         api.stop(self.stream)
+        api.stop(self.capture)
+        api.wait_for(self.capture, "CANCELED")
         committed = int(api.wait_for(self.stream, "CANCELED")["metrics"]["SinkCommittedCount"])
         assert self._target.rows("SELECT id FROM streamed ORDER BY id") == [(n + 1,) for n in range(committed)]
         assert api.wait_for(self.batch, "FINISHED")["metrics"]["SinkCommittedCount"] == str(ROWS)
@@ -62,11 +79,19 @@ class Flight:
         *starts, end = self._notes.read_text().split()
         assert (end, "end" in starts) == ("end", False)
         if attempts:
-            epochs = [max(task.epoch for task in self._nodes.view(each).tasks) for each in (self.batch, self.stream)]
-            assert [*epochs, len(starts)] == [attempts] * 3
+            epochs = [
+                max(task.epoch for task in self._nodes.view(each).tasks)
+                for each in (self.batch, self.stream, self.capture)
+            ]
+            assert [*epochs, len(starts)] == [attempts] * 4
 
     def _streamed(self):
         return self._target.value("SELECT count(*) FROM streamed")
+
+
+def _capture(target, env):
+    sink = target.options(plugin_name="Jdbc", generate_sink_sql=True, table="mirror")
+    return job_of(source_options(target, "captured"), sink, job__mode="STREAMING", checkpoint__interval=300, **env)
 
 
 def _stream(target, env):

@@ -216,7 +216,7 @@ def test_a_slot_in_use_is_neither_dropped_nor_given_to_another_job(from_postgres
 
 
 def test_d8_a_connection_that_drops_within_a_huge_transaction_loses_and_doubles_nothing(either):
-    """The sink only inserts, so a row that came twice would be there twice. `benchmarks.streams` has ten times as many."""
+    """The sink only inserts, so a row that came twice would be there twice."""
     source, target, rows = either.source, either.target, 100_000
     either.create(columns="id int PRIMARY KEY, name varchar(200)")
     target.execute("CREATE TABLE t (id int, name text)")

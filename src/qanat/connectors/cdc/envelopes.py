@@ -25,8 +25,14 @@ MESSAGES = Table(DEFAULT_PATH, tuple(Column(name, _STRING) for name in ("topic",
 _CONNECTORS = {Product.MYSQL: ("mysql", "mysql_binlog_source"), Product.POSTGRES: ("postgresql", "postgres_cdc_source")}
 """Each with the name that SeaTunnel gives its server."""
 _PLAIN = {
-    Kind.BOOLEAN: "boolean", Kind.TINYINT: "int16", Kind.SMALLINT: "int16", Kind.INT: "int32", Kind.BIGINT: "int64",
-    Kind.FLOAT: "float", Kind.DOUBLE: "double", Kind.BYTES: "bytes",
+    Kind.BOOLEAN: "boolean",
+    Kind.TINYINT: "int16",
+    Kind.SMALLINT: "int16",
+    Kind.INT: "int32",
+    Kind.BIGINT: "int64",
+    Kind.FLOAT: "float",
+    Kind.DOUBLE: "double",
+    Kind.BYTES: "bytes",
 }
 
 

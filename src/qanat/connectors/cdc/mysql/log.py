@@ -59,7 +59,12 @@ class MySqlLog(Log[MySqlSession]):
 
     def is_current(self, definition: Definition) -> bool:
         table = MySqlCatalog(self.session).table(definition.table.path)
-        return table is not None and defining.has_same_columns(table, definition.table)
+        if table is None or not defining.has_same_columns(table, definition.table):
+            return False
+        # A NULL that a column may now hold would be refused by a target that has not heard of that.
+        return all(
+            was.nullable or not now.nullable for was, now in zip(definition.table.columns, table.columns, strict=True)
+        )
 
     def head(self) -> BinlogPoint:
         return server.head(self.session, self._server)

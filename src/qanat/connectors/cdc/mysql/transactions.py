@@ -23,7 +23,7 @@ _PLACE_MARKS = {events.FORMAT, events.HEARTBEAT, events.PREVIOUS_GTIDS, events.M
 _MARIADB_FLAGS, _STANDS_ALONE, _PREPARES_XA = 12, 1, 64
 _EVENTS_BETWEEN_PAUSES = 2048
 """The reader gets its turn even within a huge transaction that has nothing for it."""
-_AFRESH = "take a new snapshot"
+_AFRESH = "then: qanat resume ID --snapshot TABLE"
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -157,7 +158,8 @@ class _Reader:
 
     def _apply(self, before: Definition, clauses: Clauses) -> Altered:
         after, is_stale = altered(before, clauses, self._statement)
-        is_same = after == replace(before, fills={})
+        # A move that changes nothing may be one that a definition from a later time has already.
+        is_same = after == replace(before, fills={}) and not re.search(r"(?i)\b(FIRST|AFTER)\b", self._statement.sql)
         return Altered(None, redefined=() if is_same else (after,), stale=(after.table.id,) if is_stale else ())
 
     def _write(self) -> Altered:
