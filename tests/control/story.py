@@ -60,7 +60,8 @@ class Story:
     def task(self, *key):
         return next(task for task in self.view.tasks if (task.pipeline, task.number) == key)
 
-    def prepares(self, pipeline, shares):
+    def prepares(self, pipeline, shares, followers=0):
+        self.view.follower_counts[pipeline] = followers
         self.view.share_counts[pipeline] = shares
         self.ends((pipeline, 0), SUCCEEDED)
 

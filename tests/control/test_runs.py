@@ -31,6 +31,29 @@ def test_finish_starts_only_when_every_share_has_moved():
     assert story.run.state is RunState.FINISHED
 
 
+def test_a_log_is_followed_only_when_its_snapshot_has_ended_and_then_finished():
+    story = Story(plan_of(2))
+    story.prepares(1, 3, followers=1)
+    story.ends((1, 1), SUCCEEDED)
+    assert story.running == [(1, 2)]
+
+    story.ends((1, 2), SUCCEEDED)
+    assert (story.running, story.task(1, 3).phase) == ([(1, 3)], Phase.FOLLOW)
+
+    story.ends((1, 3), SUCCEEDED)
+    assert (story.running, story.task(1, 4).phase) == ([(1, 4)], Phase.FINISH)
+
+
+@pytest.mark.parametrize(("has_checkpointed", "state"), [(True, RunState.RUNNING), (False, RunState.FAILED)])
+def test_a_streams_retries_start_again_at_each_checkpoint(has_checkpointed, state):
+    story = Story(plan_of(endless=[1], retry_times=1, retry_interval_seconds=0))
+
+    for _ in range(2):
+        story.ends(FIRST, TRANSIENT, has_checkpointed=has_checkpointed)
+
+    assert story.run.state is state
+
+
 def test_a_transient_error_is_retried_after_the_interval_and_only_so_often():
     story = Story(plan_of(retry_times=2, retry_interval_seconds=3))
     for _ in range(2):

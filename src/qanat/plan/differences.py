@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from qanat.connectors.cdc.options import CaptureOptions
 from qanat.connectors.file.formats.options import Writing
 from qanat.connectors.file.storage.s3_options import S3Connection
 from qanat.connectors.jdbc.address import Product
@@ -40,8 +41,12 @@ def differences_in(plan: Plan) -> dict[Difference, str]:
 
 
 def _reads_mysql_flags(options: Options) -> bool:
-    is_mysql = isinstance(options, JdbcSourceOptions) and options.address().product is Product.MYSQL
+    is_mysql = isinstance(options, JdbcSourceOptions | CaptureOptions) and options.address().product is Product.MYSQL
     return is_mysql and "int_type_narrowing" not in options.model_fields_set
+
+
+def _leaves_schema_changes_to_us(options: Options) -> bool:
+    return isinstance(options, CaptureOptions) and options.takes_snapshots() and options.chosen_policy is None
 
 
 def _asks_for_xa(options: Options) -> bool:
@@ -98,6 +103,7 @@ DIFFERENCES = (
         "tinyint-1", "A TINYINT(1) column is read as an integer, unless int_type_narrowing = true", _reads_mysql_flags
     ),
     Difference("no-xa", "is_exactly_once uses a table in the target, _qanat_commits, and not XA", _asks_for_xa),
+    Difference("cdc-schema", "Schema changes and truncations are applied to the target", _leaves_schema_changes_to_us),
     Difference("sql-arithmetic", "In SQL, decimals are exact and an integer that overflows is an error", _calculates),
     Difference("sql-dates", "WEEK and DATEDIFF in months count as in 2.3.13, not 2.3.8", _counts_weeks_or_months),
     Difference(

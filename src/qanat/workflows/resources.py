@@ -98,6 +98,7 @@ class Channel(Resource):
     on: tuple[Occasion, ...] = ()
     match: Name = "*"
     waiting_seconds: float = Field(1800, gt=0, le=10**9)
+    lag_seconds: float = Field(300, gt=0, le=10**9)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

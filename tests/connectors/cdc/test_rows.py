@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.connectors.cdc.rig import Capture, create
+from tests.connectors.cdc.rig import STREAMING, Capture, create, source_options
 
 PEOPLE = [(n, f"p{n}") for n in range(1, 11)]
 
@@ -113,6 +113,8 @@ def test_a_partitioned_table_is_one_table(from_postgres):
         "UPDATE t SET id = 50 WHERE id = 1; UPDATE t SET name = 'x'; ALTER TABLE t ADD n int DEFAULT 4"
     )
     capture.catch_up()
+    capture.source.execute("DROP TABLE low")
+    capture.wait(lambda: "a partition was dropped" in capture.log, "a warning")
 
 
 def test_a_history_of_changes_has_their_kinds_and_times_and_outlives_a_truncation(either):
@@ -151,3 +153,19 @@ def test_files_after_a_schema_change_have_the_new_columns(from_postgres, tmp_pat
 
     capture.wait(lambda: len(written()) == 3, "three rows")
     assert written() == [{"id": 1, "name": "p1"}, {"id": 2, "name": "p2", "n": 5}, {"id": 3}]
+
+
+def test_a_snapshot_is_followed_even_beside_a_source_that_never_ends(from_postgres):
+    capture = from_postgres
+    capture.create(rows=PEOPLE[:1])
+    rows = [{"kind": "INSERT", "fields": [50, "made up"]}]
+    fake = {"plugin_name": "FakeSource", "schema": {"fields": {"id": "int", "name": "string"}}, "rows": rows}
+    sources = [source_options(capture.source, "t", plugin_output="a"), fake | {"plugin_output": "b"}]
+    sink = capture.target.options(plugin_name="Jdbc", generate_sink_sql=True, plugin_input=["a", "b"])
+    capture.job = capture.qanat.job(sources, sink, STREAMING)
+    capture.start()
+    capture.wait(lambda: "following the log" in capture.log, "the log to be followed")
+    capture.source.execute("INSERT INTO t VALUES (2, 'p2')")
+    capture.wait(
+        lambda: capture.target.rows("SELECT id FROM t ORDER BY id") == [(1,), (2,), (50,)], "both sources' rows"
+    )

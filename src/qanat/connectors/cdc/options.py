@@ -163,9 +163,13 @@ class CaptureOptions(SourceOptions):
 
     @property
     def policy(self) -> Policy:
+        return self.chosen_policy or Policy.APPLY
+
+    @property
+    def chosen_policy(self) -> Policy | None:
         forwards = {"true": True, "false": False}.get(self.debezium.get("include.schema.changes", "").lower())
         is_enabled = forwards if self.follows_schema is None else self.follows_schema
-        return self.schema_policy or (Policy.IGNORE if is_enabled is False else Policy.APPLY)
+        return self.schema_policy or (None if is_enabled is None else Policy.APPLY if is_enabled else Policy.IGNORE)
 
     def _connection(self) -> ConnectionOptions:
         return ConnectionOptions.model_construct(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,13 +17,18 @@ from qanat.data import text
 from qanat.data.table import Column, TablePath
 from qanat.data.types import Kind
 
+log = logging.getLogger(__name__)
+
 Field = tuple[str, int, int]
 """A column's name, and its type's oid and modifier."""
 
 _STATE = """
     SELECT c.oid::bigint, n.nspname, c.relname, c.relfilenode::bigint,
         (SELECT sum(xmin::text::bigint + attnum) FROM pg_attribute WHERE attrelid = c.oid)::bigint,
-        (SELECT coalesce(sum(indexrelid::bigint), 0) FROM pg_index WHERE indrelid = c.oid AND indisunique)::bigint
+        (SELECT coalesce(sum(indexrelid::bigint), 0) FROM pg_index WHERE indrelid = c.oid AND indisunique)::bigint,
+        CASE WHEN c.relkind = 'p' THEN ARRAY(
+            SELECT pg_relation_filenode(relid)::bigint FROM pg_partition_tree(c.oid) WHERE isleaf ORDER BY 1
+        ) ELSE '{}' END
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p')"""
 _ATTRIBUTES = """
     SELECT attnum, CASE WHEN NOT attisdropped THEN attname END, atttypid::bigint, atttypmod, NOT attnotnull,
@@ -40,6 +46,8 @@ class State(NamedTuple):
     """Changes when the table is rewritten. 0 for a partitioned one."""
     attributes: int
     indexes: int
+    partitions: list[int | None]
+    """Their files."""
 
 
 class _Attribute(NamedTuple):
@@ -125,6 +133,9 @@ class Definer:
         key = earlier.key if earlier.key in unique else now.key
         found = _following(earlier, now.columns, attributes, now.notes | {"read_at": earlier.notes["read_at"]}, key)
         was, state = State(*earlier.notes["state"]), State(*now.notes["state"])
+        if not set(was.partitions) <= set(state.partitions):
+            cause = "a partition was dropped, detached, truncated or rewritten, and the log shows no rows for that"
+            log.warning("table %s: %s; its target keeps them until a new snapshot", now.table.id, cause)
         # A rewrite that came with a change to a column may have given every row a new value.
         is_rewritten = was.file != state.file and was.attributes != state.attributes
         return replace(found, is_stale=found.is_stale or is_rewritten)

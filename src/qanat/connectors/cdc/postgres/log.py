@@ -51,7 +51,12 @@ class PostgresLog(Log[PostgresSession]):
         return list(faults.server_faults(self.session, self._slot, self._publication))
 
     def table_faults(self, path: TablePath) -> list[Fault]:
-        return list(faults.table_faults(self.session, self._slot, self._publication, path))
+        found = list(faults.table_faults(self.session, self._slot, self._publication, path))
+        is_old_slot = self._takes_over and self.is_retained()
+        if is_old_slot and (path.schema, path.name) not in self._slot.published(self._publication):
+            cause = f"it has not been in the publication {self._publication}, so the slot lacks its changes so far"
+            found.append(Fault(cause, "only a snapshot has those", is_fatal=False))
+        return found
 
     def define(self, path: TablePath) -> Definition | None:
         return self._definer.define(path)
