@@ -20,6 +20,9 @@ from qanat.model.progress import Checkpoint, Count
 from qanat.plan.prepared import Prepared
 from tests.support import direct
 from tests.support.fleet import KINDS
+from tests.support.kafka_server import kafka
+
+__all__ = ["kafka"]
 
 ROW_COUNT = 60
 PEOPLE = Table(
@@ -32,9 +35,9 @@ def people(*ids):
 
 
 @pytest.fixture
-def new(new_database, new_folder):
+def new(request, new_database, new_folder):
     """What a case may ask for."""
-    return SimpleNamespace(database=new_database, folder=new_folder)
+    return SimpleNamespace(database=new_database, folder=new_folder, kafka=partial(request.getfixturevalue, "kafka"))
 
 
 def fake_source(new):
@@ -56,11 +59,22 @@ def file_source(kind, new):
     return folder.options(file_format_type="csv", schema={"fields": {"id": "bigint", "name": "string"}})
 
 
+def kafka_source(new):
+    cluster = new.kafka()
+    topic = cluster.topic(partitions=3)
+    for partition in range(3):
+        cluster.send(topic, (f"{id_},p{id_}" for id_ in range(partition, ROW_COUNT, 3)), partition)
+    schema = {"fields": {"id": "bigint", "name": "string"}}
+    return cluster.options(topic, format="text", schema=schema, **{"kafka.config": {"max.poll.records": 7}})
+
+
 @dataclass
 class SinkCase:
     options: dict
     durable_ids: Callable[[], list[int]] | None = None
     """None for a sink that keeps nothing."""
+    needs_fencing: Callable[[], None] = lambda: None
+    """Skips the test if the server stands in for a real one, and fences nobody."""
 
 
 def jdbc_sink(kind, new, **options):
@@ -81,14 +95,29 @@ def file_sink(kind, new):
     return SinkCase(folder.options(file_format_type="json"), durable_ids)
 
 
+def kafka_sink(semantics, new):
+    cluster = new.kafka()
+    topic = cluster.topic()
+    return SinkCase(
+        # Unless it is told to linger, a producer may well send what is never flushed.
+        cluster.options(topic, semantics=semantics, **{"kafka.config": {"linger.ms": 60_000}}),
+        lambda: [document["id"] for document in cluster.documents(topic)],
+        partial(cluster.needs_real, "fences nobody"),
+    )
+
+
 STORAGES = {"LocalFile": "local", "S3File": "s3", "SftpFile": "sftp", "FtpFile": "ftp"}
 SOURCES = {
     "FakeSource": fake_source,
+    "Kafka": kafka_source,
     **{f"Jdbc-{kind}": partial(jdbc_source, kind) for kind in KINDS},
     **{name: partial(file_source, kind) for name, kind in STORAGES.items()},
 }
 STAGED_SINKS = {name: partial(file_sink, kind) for name, kind in STORAGES.items()}
-TRANSACTIONAL_SINKS = {f"Jdbc-{kind}": partial(jdbc_sink, kind) for kind in KINDS}
+TRANSACTIONAL_SINKS = {
+    **{f"Jdbc-{kind}": partial(jdbc_sink, kind) for kind in KINDS},
+    "Kafka": partial(kafka_sink, "EXACTLY_ONCE"),
+}
 SINKS = {
     "Console": lambda _: SinkCase({"plugin_name": "Console"}),
     "Assert": lambda _: SinkCase(
@@ -96,6 +125,7 @@ SINKS = {
     ),
     **TRANSACTIONAL_SINKS,
     **STAGED_SINKS,
+    "Kafka-flushing": partial(kafka_sink, "AT_LEAST_ONCE"),
     **{f"Jdbc-{kind}-flushing": partial(jdbc_sink, kind, commit_table="") for kind in KINDS},
 }
 
@@ -220,6 +250,7 @@ class TestTransactionalSink:
 
     def test_a_later_epoch_recovers_the_last_commit_and_the_earlier_can_commit_no_more(self, prepared):
         case, attempt, fence = prepared
+        case.needs_fencing()
         old, _ = attempt(fence)
         old.write(people(1))
         save(old, 1)

@@ -21,7 +21,7 @@ from confluent_kafka.admin import AclOperation, ClusterMetadata, ConfigResource,
 from qanat.connectors.kafka.client.connecting import new_admin
 from qanat.connectors.kafka.client.errors import MISSING, Troubles, error_in, translated
 from qanat.connectors.kafka.client.properties import ClientSettings
-from qanat.model.errors import JobError, QanatError
+from qanat.model.errors import JobError, QanatError, TransientError
 
 _FIRST_TRY_SECONDS = 0.5
 _REFUSALS_SECONDS = 3.0
@@ -82,11 +82,11 @@ class Cluster:
         return {name: id_ for name, id_ in ids.items() if id_ != _NO_ID}
 
     def starts(self, partitions: Collection[Partition]) -> Offsets:
-        return self._offsets(partitions, OffsetSpec.earliest(), False)
+        return _complete(partitions, self._offsets(partitions, OffsetSpec.earliest(), False))
 
     def ends(self, partitions: Collection[Partition], is_committed: bool) -> Offsets:
         """For a reader of committed messages, a partition ends where its first open transaction starts."""
-        return self._offsets(partitions, OffsetSpec.latest(), is_committed)
+        return _complete(partitions, self._offsets(partitions, OffsetSpec.latest(), is_committed))
 
     def offsets_at(self, partitions: Collection[Partition], time_ms: int) -> Offsets:
         """Of the first message at or after this time, where there is one."""
@@ -172,6 +172,12 @@ class Cluster:
     def _hear_troubles(self) -> None:
         while self._admin.poll(0) > 0:
             pass
+
+
+def _complete(partitions: Collection[Partition], offsets: Offsets) -> Offsets:
+    if untold := set(partitions) - offsets.keys():
+        raise TransientError("its leader does not tell its offsets", at=str(min(untold)))
+    return offsets
 
 
 def _leaders(topic: Any) -> Leaders:

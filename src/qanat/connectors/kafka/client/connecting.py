@@ -10,7 +10,6 @@ from confluent_kafka.admin import AdminClient
 
 from qanat.connectors.kafka.client.errors import Troubles, error_in, translated
 from qanat.connectors.kafka.client.properties import ClientSettings
-from qanat.connectors.kafka.client.stores import tls_settings
 from qanat.model.errors import JobError
 
 ClientT = TypeVar("ClientT")
@@ -19,7 +18,6 @@ Config = Mapping[str, Any]
 _COMMON = {"client.id": "qanat", "socket.keepalive.enable": True, "socket.nagle.disable": True, "log_level": 0}
 _CONSUMER = {
     "isolation.level": "read_committed",
-    "check.crcs": True,
     "queued.max.messages.kbytes": 16 << 10,
     "fetch.queue.backoff.ms": 10,  # By default a full queue stops fetching for a second.
     "fetch.wait.max.ms": 100,
@@ -56,7 +54,10 @@ def new_producer(
     # A message that the buffer could never hold would wait for room for ever.
     buffer = "queue.buffering.max.kbytes"
     config[buffer] = max(int(config[buffer]), int(config["message.max.bytes"]) // 1024 + 1)
-    return _new(Producer, settings, troubles, config, {"delivery.report.only.error": True, "on_delivery": on_failure})
+    fixed = {"delivery.report.only.error": True, "on_delivery": on_failure}
+    if transactional_id and (timeout := settings.common.get("socket.timeout.ms")):
+        fixed["socket.timeout.ms"] = min(int(timeout), settings.transaction_ms)  # Java allows more.
+    return _new(Producer, settings, troubles, config, fixed)
 
 
 def producer_settings(settings: ClientSettings, transactional_id: str | None) -> dict[str, Any]:
@@ -79,14 +80,21 @@ def producer_settings(settings: ClientSettings, transactional_id: str | None) ->
     return config | {"enable.idempotence": True}
 
 
+def _tls(settings: ClientSettings) -> dict[str, str]:
+    if not settings.common.get("security.protocol", "").upper().endswith("SSL"):
+        return {}
+    from qanat.connectors.kafka.client.stores import tls_settings  # It is slow to load.
+
+    return tls_settings(settings.stores)
+
+
 def _new(
     kind: Callable[[dict[str, Any]], ClientT], settings: ClientSettings, troubles: Troubles, own: Config, fixed: Config
 ) -> ClientT:
-    uses_tls = settings.common.get("security.protocol", "").upper().endswith("SSL")
     config = {
         **_COMMON,
         **own,
-        **(tls_settings(settings.stores) if uses_tls else {}),
+        **_tls(settings),
         **settings.common,
         **fixed,
         "bootstrap.servers": settings.servers,

@@ -5,13 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, pkcs12
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    load_der_private_key,
+    pkcs12,
+)
+from cryptography.x509 import Certificate, load_der_x509_certificate
 
+from qanat.connectors.kafka.client import jks
 from qanat.connectors.local_paths import missing_path_fix
 from qanat.model.errors import JobError
 
-_JKS_AND_JCEKS = (b"\xfe\xed\xfe\xed", b"\xce\xce\xce\xce")
+_JCEKS = b"\xce\xce\xce\xce"
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
 
 
@@ -38,19 +47,32 @@ def _pem_of(stores: Mapping[str, str], store: str) -> str:
         data = Path(path).read_bytes()
     except OSError as error:
         raise JobError(f"{path} cannot be read: {error.strerror}", at=at, fix=missing_path_fix()) from None
-    if data.startswith(_JKS_AND_JCEKS):
+    if data.startswith(_JCEKS):
         command = f"keytool -importkeystore -srckeystore {path} -destkeystore {path}.p12 -deststoretype PKCS12"
-        raise JobError(f"{path} is in Java's own format, JKS", at=at, fix=f"name a PKCS12 copy, made by: {command}")
-    if b"-----BEGIN " in data:
-        return data.decode("ascii", "replace")
+        raise JobError(f"{path} is a JCEKS store", at=at, fix=f"name a PKCS12 copy, made by: {command}")
+    password = stores.get(f"{store}.password")
     try:
-        key, first, others = pkcs12.load_key_and_certificates(
-            data, stores.get(f"{store}.password", "").encode() or None
-        )
+        if data.startswith(jks.MAGIC):
+            key_password = stores.get("ssl.key.password", password) if store == "ssl.keystore" else None
+            return _from_jks(jks.read_jks(data, password, key_password))
+        return data.decode("ascii", "replace") if b"-----BEGIN " in data else _from_pkcs12(data, password)
     except ValueError:
-        cause = f"{path} is neither PEM nor PKCS12, or its password is wrong"
+        cause = f"{path} is no PEM, PKCS12 or JKS store, or its password is wrong"
         raise JobError(cause, at=at, fix=f"correct the path or {store}.password") from None
-    parts = [certificate.public_bytes(Encoding.PEM) for certificate in (first, *others) if certificate]
+
+
+def _from_jks(found: jks.Contents) -> str:
+    certificates = found.chain if found.key else found.trusted + found.chain[:1]
+    return _pem(found.key and load_der_private_key(found.key, None), map(load_der_x509_certificate, certificates))
+
+
+def _from_pkcs12(data: bytes, password: str | None) -> str:
+    key, first, others = pkcs12.load_key_and_certificates(data, password.encode() if password else None)
+    return _pem(key, filter(None, (first, *others)))
+
+
+def _pem(key: Any, certificates: Iterable[Certificate]) -> str:
+    parts = [certificate.public_bytes(Encoding.PEM) for certificate in certificates]
     if key:
         parts.append(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
     return b"".join(parts).decode()
@@ -65,5 +87,4 @@ def _blocks(pem: str, kind: str, store: str) -> str:
 
 def _body(written: str) -> str:
     """Java takes PEM with spaces for its line breaks, and OpenSSL does not."""
-    lines: Iterable[str] = written.strip().splitlines() if "Proc-Type:" in written else written.split()
-    return "\n".join(lines)
+    return written.strip() if "Proc-Type:" in written else "\n".join(written.split())

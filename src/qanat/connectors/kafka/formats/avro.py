@@ -13,6 +13,7 @@ import pyarrow as pa
 from fastavro.schema import SchemaParseException
 
 from qanat.connectors.kafka.formats.contract import BadMessage, Change, Encoder, RowDecoder, without_registry_header
+from qanat.connectors.kafka.formats.logical import row_converter
 from qanat.connectors.kafka.formats.python_values import as_json, rows_of
 from qanat.connectors.kafka.options import FormatOptions
 from qanat.connectors.kafka.source.options import TopicTable
@@ -84,6 +85,7 @@ class AvroDecoder(RowDecoder):
     def __init__(self, options: TopicTable, columns: Sequence[Column]) -> None:
         super().__init__(options, columns)
         self._schema = _parsed_schema(options.avro_schema, columns)
+        self._convert = row_converter(None, {column.name: (column.type, column.scale) for column in columns})
 
     def changes_in(self, value: bytes) -> Iterable[Change]:
         stream = BytesIO(without_registry_header(value) if self.options.strip_schema_registry_header else value)
@@ -94,7 +96,7 @@ class AvroDecoder(RowDecoder):
             raise BadMessage("it is no Avro record of this schema", fix) from None
         if stream.read(1):
             raise BadMessage("it goes on after an Avro record of this schema", fix)
-        return [(RowKind.INSERT, as_json(record))]
+        return [(RowKind.INSERT, self._convert(as_json(record)))]
 
 
 class AvroEncoder(Encoder):

@@ -42,6 +42,6 @@ def _compiled(schema: str) -> bytes:
         command = [sys.executable, "-m", f"{grpc_tools.__name__}.protoc", *arguments]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode:
-            said = (line.replace(f"{_FILE}:", "line ") for line in done.stderr.splitlines() if _FILE in line)
+            said = (line.replace(f"{_FILE}:", "line ") for line in done.stderr.splitlines() if line.startswith(_FILE))
             raise JobError("; ".join(said) or done.stderr.strip(), at="protobuf_schema", fix="correct it")
         return (Path(folder) / "compiled").read_bytes()

@@ -23,7 +23,7 @@ def as_json(value: Value) -> Json:
         case bytes():
             return base64.b64encode(value).decode()
         case date() | time():
-            return value.isoformat()
+            return value.isoformat().replace("+00:00", "Z")
         case Decimal():
             return f"{value:f}"
         case UUID():

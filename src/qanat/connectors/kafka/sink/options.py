@@ -22,11 +22,12 @@ from qanat.connectors.kafka.options import (
 )
 from qanat.connectors.options import OptionError, SinkOptions
 from qanat.connectors.placeholders import fill, fill_list
-from qanat.data.table import Table
+from qanat.data.table import DEFAULT_PATH, Table
 from qanat.model.errors import JobError
 from qanat.model.suggestions import suggest
 
 _PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
+_ANY_TABLE = Table(DEFAULT_PATH, ())
 _NOT_WRITTEN = ("offset", "timestampType", "topic")
 
 
@@ -110,6 +111,10 @@ class KafkaSinkOptions(FormatOptions, ClientOptions, SinkOptions):
         if (acks := self.client.producer.get("acks")) in ("0", "1"):
             effect = "is ignored in transactions" if self.must_hold_checkpoint() else "loses messages if a broker fails"
             found.append(OptionError(f"acks = {acks} {effect}", "kafka.config", "acks", fix="remove it"))
+        texts = self.topic_parts(_ANY_TABLE)[::2]
+        if len(texts) > 2 or (len(texts) == 2 and any(texts)):
+            cause = "the whole of this names the topic, where SeaTunnel takes the first column's value alone"
+            found.append(OptionError(cause, "topic"))
         return found
 
     @model_validator(mode="after")

@@ -24,31 +24,26 @@ class KafkaSink(Sink):
         self._options = options
 
     def check(self, tables: Sequence[Table], may_hold_checkpoint: bool) -> Guarantee:
-        options = self._options
-        names, topics = self._fixed_topics(tables), Topics(options)
+        options, guarantee = self._options, self._options.guarantee(may_hold_checkpoint)
+        topics, names = self._topics_of(tables)
         for name in names:
             topics.check(name)
-        if not names:
-            topics.cluster.topic(options.commit_topic)  # Any question shows whether the login is accepted.
-        guarantee = options.guarantee(may_hold_checkpoint)
-        is_transactional = guarantee.delivery is Delivery.EXACTLY_ONCE
-        if is_transactional and not CommitTopic(topics, options.commit_topic).check():
-            log.warning("Kafka has no topic %r yet, so this account must be allowed to create it", options.commit_topic)
-        # Only asking for an id shows whether its grant is there. No run uses this one.
-        with closing(
-            Sender(options.client, f"{options.transaction_prefix}-check" if is_transactional else None)
-        ) as sender:
-            if is_transactional:
+        if guarantee.delivery is Delivery.EXACTLY_ONCE:
+            if not CommitTopic(topics, options.commit_topic).check():
+                log.warning("Kafka has no topic %r yet, so the job will have to create it", options.commit_topic)
+            # Only asking for an id shows whether its grant is there. No run uses this one.
+            with closing(Sender(options.client, f"{options.transaction_prefix}-check")) as sender:
                 sender.take_over()
+        else:
+            Sender(options.client).close()  # Its settings may be refused.
         return guarantee
 
     def prepare(self, tables: Sequence[Table], may_hold_checkpoint: bool, fence: Fence) -> SinkSetup:
-        options = self._options
-        names, topics = self._fixed_topics(tables), Topics(options)
+        options, guarantee = self._options, self._options.guarantee(may_hold_checkpoint)
+        topics, names = self._topics_of(tables)
         fence.confirm()
         for name in names:
             topics.partitions_of(name)
-        guarantee = options.guarantee(may_hold_checkpoint)
         is_transactional = guarantee.delivery is Delivery.EXACTLY_ONCE
         since = CommitTopic(topics, options.commit_topic).prepare() if is_transactional else None
         return SinkSetup(guarantee, {"commits_since": since})
@@ -57,6 +52,10 @@ class KafkaSink(Sink):
         since = state["commits_since"]
         return ReplayingWriter(self._options) if since is None else TransactionWriter(self._options, since, fence)
 
-    def _fixed_topics(self, tables: Sequence[Table]) -> list[str]:
-        """Binding each table to the format also shows whether it fits."""
-        return sorted(set(filter(None, (RecordMaker(self._options, table).fixed_topic for table in tables))))
+    def _topics_of(self, tables: Sequence[Table]) -> tuple[Topics, list[str]]:
+        """With the names that do not hang on rows. Binding each table to the format also shows whether it fits."""
+        names = {RecordMaker(self._options, table).fixed_topic for table in tables}
+        topics = Topics(self._options)
+        if not any(names):
+            topics.cluster.topics()  # Any question shows whether the login is accepted.
+        return topics, sorted(filter(None, names))

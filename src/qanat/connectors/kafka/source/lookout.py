@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from qanat.connectors.kafka.client.cluster import Cluster, Leaders, Offsets, Partition
 from qanat.connectors.kafka.source.options import KafkaSourceOptions
 from qanat.connectors.kafka.source.work import Work
-from qanat.model.errors import QanatError, TransientError
+from qanat.model.errors import QanatError
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,6 @@ class Lookout:
         partitions: Iterable[Partition],
         discovers: bool,
     ) -> None:
-        self.sighting: Sighting | None = None
         self._options = options
         self._work = work
         self._watched = set(partitions)
@@ -49,6 +48,7 @@ class Lookout:
         self._trouble: Exception | None = None
         self._failure: Exception | None = None
         self._is_closing = threading.Event()
+        self.sighting = self._look(cluster)
         threading.Thread(target=self._watch, args=(cluster,), name="kafka-lookout", daemon=True).start()
 
     @property
@@ -63,9 +63,9 @@ class Lookout:
         self._is_closing.set()
 
     def _watch(self, cluster: Cluster) -> None:
-        while not self._is_closing.is_set():
+        while not self._is_closing.wait(min(_INTERVAL_SECONDS, self._discovery_seconds)):
             try:
-                self._look(cluster)
+                self.sighting = self._look(cluster)
             except QanatError as error:
                 # Even a missing topic may be only a broker that has just started.
                 self._trouble = error
@@ -77,9 +77,8 @@ class Lookout:
                 return
             else:
                 self._answered_at, self._trouble = time.monotonic(), None
-            self._is_closing.wait(min(_INTERVAL_SECONDS, self._discovery_seconds))
 
-    def _look(self, cluster: Cluster) -> None:
+    def _look(self, cluster: Cluster) -> Sighting:
         began = time.time()
         if time.monotonic() >= self._discover_at:
             self._discover(cluster)
@@ -88,9 +87,7 @@ class Lookout:
             for topic in {topic for topic, _ in self._watched}:
                 cluster.topic(topic)  # A leader may have moved.
         ends = cluster.ends(self._watched, self._options.reads_committed)
-        if lost := self._watched - ends.keys():
-            raise TransientError("its leader does not tell where it ends", at=str(min(lost)))
-        self.sighting = Sighting(began, ends, dict(self._found))
+        return Sighting(began, ends, dict(self._found))
 
     def _discover(self, cluster: Cluster) -> None:
         endless = [config for config in self._options.tables if config.end_timestamp is None]

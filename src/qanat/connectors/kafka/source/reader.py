@@ -18,9 +18,10 @@ from qanat.connectors.kafka.source.cursor import Cursor
 from qanat.connectors.kafka.source.group import GroupOffsets
 from qanat.connectors.kafka.source.lookout import Lookout, Sighting
 from qanat.connectors.kafka.source.options import KafkaSourceOptions, StartMode
-from qanat.connectors.kafka.source.rows import TableRows
+from qanat.connectors.kafka.source.rows import MALFORMED, TableRows
 from qanat.connectors.kafka.source.work import Work, offsets_from_json
-from qanat.model.errors import JobError, QanatError, TransientError
+from qanat.data.batch import Batch
+from qanat.model.errors import JobError, TransientError
 from qanat.model.json import Json
 
 log = logging.getLogger(__name__)
@@ -73,22 +74,21 @@ class KafkaReader(Reader):
 
     def _read(self) -> Iterator[Event]:
         cursor, marked = self._cursor, None
-        if self._is_endless or cursor.unfinished:
-            consumer, lookout = self._connect()
+        if not (self._is_endless or cursor.unfinished):
+            yield Mark(cursor.position)  # Once more, since the last attempt may have died before it told the group.
+            return
+        consumer, lookout = self._connect()
         while self._is_endless or cursor.unfinished:
             lookout.raise_if_lost()
             self._heed(lookout.sighting)
             self._assign(consumer)
-            messages = self._fetch(consumer)
-            for run in _runs(messages, self._work.most_bytes) if messages else [[]]:
+            for run in _runs(self._fetch(consumer), self._work.most_bytes):
                 yield from self._batches(run)
                 # The first mark comes at once, so that the group learns where a quiet stream started.
                 if (position := cursor.position) != marked and (run or self._is_endless):
                     yield Mark(marked := position, cursor.lag())
                 elif self._is_endless and lookout.is_answered:
                     yield Idle(cursor.lag())
-        if marked is None:
-            yield Mark(cursor.position)
 
     def _connect(self) -> tuple[Consumer, Lookout]:
         settings, cluster = self._options.client, Cluster(self._options.client)
@@ -105,8 +105,8 @@ class KafkaReader(Reader):
         self._lookout = Lookout(self._options, cluster, self._work, unfinished, discovers=self._is_endless)
         return self._consumer, self._lookout
 
-    def _heed(self, sighting: Sighting | None) -> None:
-        if sighting is None or sighting is self._sighting:
+    def _heed(self, sighting: Sighting) -> None:
+        if sighting is self._sighting:
             return
         self._sighting, cursor = sighting, self._cursor
         cursor.offsets = sighting.found | cursor.offsets
@@ -138,33 +138,45 @@ class KafkaReader(Reader):
                 break
         return messages
 
-    def _batches(self, run: Sequence[Message]) -> Iterator[Event]:
-        cursor, now = self._cursor, time.time()
-        by_topic: dict[str | None, list[Message]] = defaultdict(list)
-        for (topic, number, error), alike in groupby(run, lambda m: (m.topic(), m.partition(), m.error())):
-            partition, messages = Partition(topic or "", number or 0), list(alike)
-            last = messages[-1].offset() or 0
-            if error is None:
-                if last >= (end := cursor.ends.get(partition, last + 1)):
-                    by_topic[topic] += [message for message in messages if (message.offset() or 0) < end]
-                else:
-                    by_topic[topic] += messages
-                written_ms = messages[-1].timestamp()[1]
-                cursor.advance(partition, last + 1, min(written_ms / 1000, now) if written_ms >= 0 else None)
-            elif error.code() == KafkaError._PARTITION_EOF:
-                cursor.advance(partition, last)  # Past transaction markers and aborted messages, which are never seen.
-            elif failure := _failure(error, partition, last):
-                raise failure
+    def _batches(self, run: Sequence[Message]) -> Iterator[Batch]:
+        by_topic: dict[str, list[Message]] = defaultdict(list)
+        for (topic, number, is_data), alike in groupby(run, lambda m: (m.topic(), m.partition(), m.error() is None)):
+            partition = Partition(topic or "", number or 0)
+            if is_data:
+                by_topic[partition.topic] += self._take(partition, list(alike))
+            else:
+                for notice in alike:
+                    self._take_notice(partition, notice)
         for topic, messages in by_topic.items():
             for table in self._tables:
-                if table.config.reads(topic or ""):
-                    yield from table.batches(messages, cursor.skipped)
+                if table.config.reads(topic):
+                    yield from table.batches(messages, self._cursor.skipped)
+
+    def _take(self, partition: Partition, messages: list[Message]) -> list[Message]:
+        """Those before the partition's end."""
+        after, written_ms = (messages[-1].offset() or 0) + 1, messages[-1].timestamp()[1]
+        self._cursor.advance(partition, after, min(written_ms / 1000, time.time()) if written_ms >= 0 else None)
+        end = self._cursor.ends.get(partition, after)
+        return messages if after <= end else [message for message in messages if (message.offset() or 0) < end]
+
+    def _take_notice(self, partition: Partition, notice: Message) -> None:
+        error, offset = notice.error(), notice.offset() or 0
+        assert error is not None
+        if error.code() == KafkaError._PARTITION_EOF:
+            self._cursor.advance(partition, offset)  # Past transaction markers and aborted messages, never seen.
+        elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+            cause = f"offset {offset} is no longer there: the messages have expired unread, or the log was cut back"
+            raise JobError(cause, at=str(partition), fix=f"{_NEW_RUN}, and keep the topic's messages for longer")
+        elif partition.topic or error.fatal():  # The others are about the group's coordinator, which is not used.
+            raise translated(error, f"{partition}, offset {offset}")
 
     def _report_skipped(self, skipped: Json, is_last: bool) -> None:
         if skipped != self._reported and (is_last or time.monotonic() >= self._report_at):
             self._reported, self._report_at = skipped, time.monotonic() + _REPORT_SECONDS
             counts = ", ".join(f"{count:,} {reason}" for reason, count in sorted(skipped.items()))
-            log.warning("messages that this task has skipped: %s", counts)
+            # Tombstones and notices are a usual part of a change log.
+            is_usual = MALFORMED not in skipped and all(table.config.format.holds_changes for table in self._tables)
+            log.log(logging.INFO if is_usual else logging.WARNING, "messages that this task has skipped: %s", counts)
 
 
 def _runs(messages: list[Message], most_bytes: int) -> Iterator[list[Message]]:
@@ -175,12 +187,3 @@ def _runs(messages: list[Message], most_bytes: int) -> Iterator[list[Message]]:
         yield from _runs(messages[half:], most_bytes)
     else:
         yield messages
-
-
-def _failure(error: KafkaError, partition: Partition, offset: int) -> QanatError | None:
-    if not partition.topic and not error.fatal():
-        return None  # About the group's coordinator, which this consumer does not use.
-    if error.code() == KafkaError._AUTO_OFFSET_RESET:
-        cause = f"offset {offset} is no longer there: the messages have expired unread, or the log was cut back"
-        return JobError(cause, at=str(partition), fix=f"{_NEW_RUN}, and keep the topic's messages for longer")
-    return translated(error, f"{partition}, offset {offset}")

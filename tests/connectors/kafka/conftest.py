@@ -1,0 +1,3 @@
+from tests.support.kafka_server import kafka
+
+__all__ = ["kafka"]
