@@ -14,8 +14,8 @@ WIDER = {"smallint": "int", "int": "bigint", "varchar(6)": "varchar(40)", "decim
 class Churn:
     """Keys are numbers, or texts that the two cases of a letter and the server's collation put in another order."""
 
-    def __init__(self, database, seed, *, alters=True, has_text_keys=False):
-        self._database, self._random, self._alters = database, Random(seed), alters
+    def __init__(self, database, seed, *, has_text_keys=False):
+        self._database, self._random, self.alters = database, Random(seed), False
         self._key = (lambda n: f"{'aBcD'[n % 4]}{n}") if has_text_keys else int
         self._columns = {"c0": "smallint", "c1": "varchar(6)"}
         self._names = (f"c{number}" for number in count(2))
@@ -48,7 +48,7 @@ class Churn:
         assert not faults
 
     def _change(self, cursor):
-        if self._alters and self._random.random() < 0.02:
+        if self.alters and self._random.random() < 0.02:
             cursor.execute(f"ALTER TABLE t {self._alteration()}")
         else:
             cursor.execute("BEGIN")

@@ -49,6 +49,16 @@ def _plain(value):
     return value.normalize() if isinstance(value, Decimal) else value
 
 
+def purge_the_log(database):
+    def is_purged():
+        database.execute("FLUSH BINARY LOGS")
+        database.execute(f"PURGE BINARY LOGS TO '{database.rows('SHOW BINARY LOGS')[-1][0]}'")
+        return newest not in [name for name, *_ in database.rows("SHOW BINARY LOGS")]
+
+    newest = database.rows("SHOW BINARY LOGS")[-1][0]
+    wait_until(is_purged, "the server to let go of the log")
+
+
 class Capture:
     def __init__(self, qanat, source, target):
         self.qanat, self.source, self.target = qanat, source, target

@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 
-from tests.connectors.cdc.rig import JOB_ID, contents
+from tests.connectors.cdc.rig import JOB_ID, contents, purge_the_log
 from tests.support.waiting import wait_until
 
 PEOPLE = [(n, f"p{n}") for n in range(1, 6)]
@@ -18,16 +18,6 @@ def slot_lsn(database):
 def saved_point(capture):
     newest = "SELECT checkpoint FROM _qanat_commits WHERE task NOT LIKE '%prepare' ORDER BY task DESC LIMIT 1"
     return (json.loads(capture.target.value(newest))["position"] or {}).get("point")
-
-
-def purge_the_log(database):
-    def is_purged():
-        database.execute("FLUSH BINARY LOGS")
-        database.execute(f"PURGE BINARY LOGS TO '{database.rows('SHOW BINARY LOGS')[-1][0]}'")
-        return newest not in [name for name, *_ in database.rows("SHOW BINARY LOGS")]
-
-    newest = database.rows("SHOW BINARY LOGS")[-1][0]
-    wait_until(is_purged, "the server to let go of the log")
 
 
 def test_d6_a_lost_log_is_an_error_that_offers_a_new_snapshot(capture):

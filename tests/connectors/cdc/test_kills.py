@@ -32,7 +32,7 @@ def stored(capture, query):
     return 0
 
 
-def kill_throughout(capture, churn, random):
+def kill_throughout(capture, churn, random, *, alters=False):
     """In the snapshot, at the hand-over, and twice in the log."""
     snapshot = "SELECT sum(checkpoint ->> 'sequence') FROM checkpoints"
     in_the_log = f"{snapshot} WHERE task IN (SELECT number FROM tasks WHERE phase = 'follow')"
@@ -44,6 +44,8 @@ def kill_throughout(capture, churn, random):
     for what, query, more in moments:
         goal = more + (stored(capture, query) if what == "the log" else 0)
         capture.start()
+        capture.wait(lambda: stored(capture, "SELECT share_count FROM pipelines"), "it to prepare")
+        churn.alters = alters  # A prepare starts again if its table is altered.
         capture.wait(lambda: stored(capture, query) >= goal, what)  # noqa: B023
         capture.running.kill_all()
     assert churn.done > 20
@@ -54,7 +56,7 @@ def test_d1_the_target_ends_equal_whatever_changes_and_is_killed(capture, seed):
     churn = Churn(capture.source, seed)
     capture.write_job(env=PACED, snapshot__split__size=50, exactly_once=seed % 2 == 1)
     with churn.going():
-        kill_throughout(capture, churn, Random(seed))
+        kill_throughout(capture, churn, Random(seed), alters=True)
     capture.write_job(snapshot__split__size=50, exactly_once=seed % 2 == 1)
     capture.start()
     capture.catch_up()
@@ -62,7 +64,7 @@ def test_d1_the_target_ends_equal_whatever_changes_and_is_killed(capture, seed):
 
 @pytest.mark.parametrize("seed", range(SOAK_SEEDS or 1))
 def test_exactly_once_gives_a_sink_with_no_key_each_change_once(capture, seed):
-    churn = Churn(capture.source, seed, alters=False, has_text_keys=seed % 2 == 0)
+    churn = Churn(capture.source, seed, has_text_keys=seed % 2 == 0)
     history = {"plugin_name": "RowKindExtractor", "plugin_input": "a", "plugin_output": "b"}
     job = {"transforms": [history], "plugin_output": "a", "sink": {"plugin_input": "b"}, "exactly_once": True}
     capture.write_job(env=PACED, snapshot__split__size=100, **job)

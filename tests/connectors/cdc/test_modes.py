@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.connectors.cdc.rig import contents
+from tests.connectors.cdc.rig import contents, purge_the_log
 from tests.support.waiting import wait_until
 
 PEOPLE = [(n, f"p{n}") for n in range(1, 4)]
@@ -61,6 +61,7 @@ def test_the_log_is_read_between_two_offsets(from_mysql, new_database, kind):
 
 def test_the_log_is_read_from_a_time_or_from_its_start(from_mysql):
     capture, source = from_mysql, from_mysql.source
+    purge_the_log(source)  # Of what other tests have done to the server.
     capture.create(rows=PEOPLE[:1])
     second = source.value("SELECT UNIX_TIMESTAMP()") + 1
     wait_until(lambda: source.value("SELECT UNIX_TIMESTAMP()") >= second, "the next second")
