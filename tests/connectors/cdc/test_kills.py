@@ -44,7 +44,7 @@ def kill_throughout(capture, churn, random, *, alters=False):
     for what, query, more in moments:
         goal = more + (stored(capture, query) if what == "the log" else 0)
         capture.start()
-        capture.wait(lambda: stored(capture, "SELECT share_count FROM pipelines"), "it to prepare")
+        capture.wait(lambda: stored(capture, "SELECT sum(share_count) FROM pipelines"), "it to prepare")
         churn.alters = alters  # A prepare starts again if its table is altered.
         capture.wait(lambda: stored(capture, query) >= goal, what)  # noqa: B023
         capture.running.kill_all()
