@@ -6,6 +6,7 @@ reader, fences nobody, looks up no times, and has no logins.
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import uuid
@@ -143,6 +144,16 @@ class Kafka:
         finally:
             for broker in _BROKERS:
                 self.tell("broker_set_up", broker)
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Connections stay open, and nothing is answered."""
+        self.tell("clear_requests")
+        self._mock.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._mock.send_signal(signal.SIGCONT)
 
     def tell(self, *call: str | int) -> None:
         """Calls one of the mock's functions."""

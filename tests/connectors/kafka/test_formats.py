@@ -11,8 +11,8 @@ import pytest
 from confluent_kafka import Message
 
 from qanat.connectors.kafka.formats import encoder_of
-from qanat.connectors.kafka.source.options import TopicTable
 from qanat.connectors.kafka.source.rows import TableRows
+from qanat.connectors.kafka.source.table import TopicTable
 from qanat.data.batch import Batch
 from qanat.data.json_values import to_array
 from qanat.data.kinds import RowKind

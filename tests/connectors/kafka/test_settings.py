@@ -104,7 +104,7 @@ def test_librdkafka_accepts_every_property_that_is_passed_on(kafka):
     assert options.warnings() == []
     assert all(client.list_topics(timeout=30).brokers for client in clients)
     consumer.close()
-    with pytest.raises(JobError, match='kafka.config: No such configuration property: "nonsense"'):
+    with pytest.raises(JobError, match=r'kafka.config: No such configuration property: "nonsense"'):
         Cluster(options_of({"librdkafka.nonsense": 1}, kafka.servers).client)
 
 

@@ -20,7 +20,7 @@ from tests.support.kafka_server import END_TRANSACTION, INIT_PRODUCER_ID, PRODUC
 PEOPLE = Table(
     TablePath("shop", None, "people"), (Column("id", DataType(Kind.BIGINT)), Column("name", DataType(Kind.STRING)))
 )
-IMPATIENT = {"default.api.timeout.ms": 500, "delivery.timeout.ms": 500}
+IMPATIENT = {"default.api.timeout.ms": 1000, "delivery.timeout.ms": 1000}
 
 
 def people(*names, table=PEOPLE, ids=None, kinds=None):

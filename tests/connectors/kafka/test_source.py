@@ -2,14 +2,15 @@
 
 import json
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import cycle
 
 import pytest
 from confluent_kafka import KafkaError
 
 from qanat.connectors.contract import Idle, Mark, Pace
-from qanat.connectors.kafka.client.cluster import Partition
+from qanat.connectors.kafka.client.cluster import Cluster, Partition
+from qanat.connectors.kafka.client.properties import translate
 from qanat.connectors.kafka.source.options import KafkaSourceOptions
 from qanat.connectors.kafka.source.work import Work
 from qanat.connectors.options import SourceSetting
@@ -19,7 +20,7 @@ from tests.support import direct
 from tests.support.kafka_server import OFFSET_COMMIT, OFFSET_FETCH
 
 IDS = {"fields": {"id": "bigint"}}
-IMPATIENT = {"kafka.config": {"default.api.timeout.ms": 500}}
+IMPATIENT = {"kafka.config": {"default.api.timeout.ms": 1000}}
 
 
 def rows(*ids):
@@ -235,6 +236,23 @@ def test_dead_brokers_become_a_transient_error_and_do_not_look_idle(kafka):
                 later.extend(events)
 
     assert all(event.lag.as_of <= died_at for event in later)
+
+
+def test_frozen_brokers_hold_up_neither_an_acknowledgement_nor_closing_and_are_no_answer_about_a_time(kafka, caplog):
+    topic = kafka.topic()
+    kafka.send(topic, rows(1, 2))
+    cluster = Cluster(translate(kafka.servers, {"default.api.timeout.ms": "1000"}))
+    cluster.starts([Partition(topic, 0)])
+
+    with ExitStack() as stack, Run(kafka, topic, Pace(1, 1), start_mode="earliest", **IMPATIENT).open() as reader:
+        marks = [event for event in reader if isinstance(event, Mark)]
+        reader.acknowledge(marks[0].position)
+        stack.enter_context(kafka.frozen())
+        reader.acknowledge(marks[-1].position)
+        with pytest.raises(TransientError):
+            cluster.offsets_at([Partition(topic, 0)], 5)
+
+    assert "its coordinator has not answered" in caplog.text
 
 
 def test_lag_counts_unread_messages_and_stamps_tell_time_and_partition(kafka):

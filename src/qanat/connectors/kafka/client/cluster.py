@@ -1,15 +1,15 @@
-"""Questions to a cluster about its topics, offsets and groups. Each is answered, or fails, in bounded time."""
+"""Questions to a cluster about its topics and offsets. Each is answered, or fails, in bounded time."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    OFFSET_END,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -82,26 +82,16 @@ class Cluster:
         return {name: id_ for name, id_ in ids.items() if id_ != _NO_ID}
 
     def starts(self, partitions: Collection[Partition]) -> Offsets:
-        return _complete(partitions, self._offsets(partitions, OffsetSpec.earliest(), False))
+        return self._offsets(partitions, OffsetSpec.earliest(), False)
 
     def ends(self, partitions: Collection[Partition], is_committed: bool) -> Offsets:
         """For a reader of committed messages, a partition ends where its first open transaction starts."""
-        return _complete(partitions, self._offsets(partitions, OffsetSpec.latest(), is_committed))
+        return self._offsets(partitions, OffsetSpec.latest(), is_committed)
 
     def offsets_at(self, partitions: Collection[Partition], time_ms: int) -> Offsets:
         """Of the first message at or after this time, where there is one."""
-        return self._offsets(partitions, OffsetSpec.for_timestamp(time_ms), False)
-
-    def group_offsets(self, group: str, partitions: Collection[Partition]) -> Offsets:
-        if not partitions:
-            return {}
-        request = ConsumerGroupTopicPartitions(group, [TopicPartition(*partition) for partition in partitions])
-        asked = self._admin.list_consumer_group_offsets([request], request_timeout=self.timeout)
-        return self._of_group(asked[group], group)
-
-    def commit(self, group: str, offsets: Mapping[Partition, int]) -> None:
-        request = ConsumerGroupTopicPartitions(group, [TopicPartition(*each, at) for each, at in offsets.items()])
-        self._of_group(self._admin.alter_consumer_group_offsets([request], request_timeout=self.timeout)[group], group)
+        found = self._offsets(partitions, OffsetSpec.for_timestamp(time_ms), False, least=OFFSET_END)
+        return {partition: offset for partition, offset in found.items() if offset != OFFSET_END}
 
     def create(self, topic: str, config: dict[str, str]) -> None:
         """With one partition. It may exist already, and a cluster that takes no such request is left alone."""
@@ -136,7 +126,9 @@ class Cluster:
                 self._controller = metadata.controller_id if metadata.controller_id in metadata.brokers else None
                 return metadata
 
-    def _offsets(self, partitions: Collection[Partition], spec: OffsetSpec, is_committed: bool) -> Offsets:
+    def _offsets(
+        self, partitions: Collection[Partition], spec: OffsetSpec, is_committed: bool, least: int = 0
+    ) -> Offsets:
         if not partitions:
             return {}
         asked = self._admin.list_offsets(
@@ -146,14 +138,10 @@ class Cluster:
         )
         futures = {Partition(each.topic, each.partition): future for each, future in asked.items()}
         found = {partition: self._answer(future, str(partition)).offset for partition, future in futures.items()}
-        return {partition: offset for partition, offset in found.items() if offset >= 0}
-
-    def _of_group(self, future: Future[Any], group: str) -> Offsets:
-        answers = self._answer(future, f"consumer group {group}").topic_partitions
-        for each in answers:
-            if each.error:
-                raise translated(each.error, f"consumer group {group}, {Partition(each.topic, each.partition)}")
-        return {Partition(each.topic, each.partition): each.offset for each in answers if each.offset >= 0}
+        for partition, offset in found.items():
+            if offset < least:  # A request that has timed out gives no error, only an invalid offset.
+                raise TransientError(f"its leader has not answered in {self.timeout:g} s", at=str(partition))
+        return found
 
     def _answer(self, future: Future[Any], at: str) -> Any:
         with self._explaining(at):
@@ -172,12 +160,6 @@ class Cluster:
     def _hear_troubles(self) -> None:
         while self._admin.poll(0) > 0:
             pass
-
-
-def _complete(partitions: Collection[Partition], offsets: Offsets) -> Offsets:
-    if untold := set(partitions) - offsets.keys():
-        raise TransientError("its leader does not tell its offsets", at=str(min(untold)))
-    return offsets
 
 
 def _leaders(topic: Any) -> Leaders:

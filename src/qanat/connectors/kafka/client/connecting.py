@@ -35,7 +35,7 @@ def new_admin(settings: ClientSettings, troubles: Troubles, may_create_topics: b
 
 
 def new_consumer(settings: ClientSettings, troubles: Troubles, group: str, fixed: Config | None = None) -> Consumer:
-    """It never joins `group` or commits for it, since a consumer with a commit in flight cannot be closed."""
+    """It never joins `group`, and commits nothing by itself."""
     ours = {
         "group.id": group,
         "enable.auto.commit": False,

@@ -13,7 +13,7 @@ from qanat.data.types import DataType, Kind, map_of
 
 if TYPE_CHECKING:
     from qanat.connectors.kafka.formats.contract import Decoder, Encoder
-    from qanat.connectors.kafka.source.options import TopicTable
+    from qanat.connectors.kafka.source.table import TopicTable
 
 _STRING, _BYTES, _BIGINT = DataType(Kind.STRING), DataType(Kind.BYTES), DataType(Kind.BIGINT)
 

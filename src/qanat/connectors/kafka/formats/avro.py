@@ -16,7 +16,7 @@ from qanat.connectors.kafka.formats.contract import BadMessage, Change, Encoder,
 from qanat.connectors.kafka.formats.logical import row_converter
 from qanat.connectors.kafka.formats.python_values import as_json, rows_of
 from qanat.connectors.kafka.options import FormatOptions
-from qanat.connectors.kafka.source.options import TopicTable
+from qanat.connectors.kafka.source.table import TopicTable
 from qanat.data.batch import Batch
 from qanat.data.json_values import Value, layout_of, write_text
 from qanat.data.kinds import RowKind

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from qanat.connectors.kafka.formats.contract import BadMessage, Change, RowDecoder
 from qanat.connectors.kafka.formats.json_rows import parsed
 from qanat.connectors.kafka.formats.logical import Convert, row_converter
-from qanat.connectors.kafka.source.options import TopicTable
+from qanat.connectors.kafka.source.table import TopicTable
 from qanat.data.kinds import RowKind
 from qanat.data.table import Column
 from qanat.model.json import Json

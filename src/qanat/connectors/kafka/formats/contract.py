@@ -19,7 +19,7 @@ from qanat.data.table import Column, Table
 from qanat.model.json import Json
 
 if TYPE_CHECKING:
-    from qanat.connectors.kafka.source.options import TopicTable
+    from qanat.connectors.kafka.source.table import TopicTable
 
 Change = tuple[RowKind, Json]
 

@@ -18,7 +18,7 @@ from qanat.connectors.file.formats.options import Writing
 from qanat.connectors.file.source.options import FileTable
 from qanat.connectors.kafka.formats.contract import BadMessage, Decoded, Decoder, Encoder, texts_of
 from qanat.connectors.kafka.options import FormatOptions
-from qanat.connectors.kafka.source.options import TopicTable
+from qanat.connectors.kafka.source.table import TopicTable
 from qanat.data.batch import Batch
 from qanat.data.table import Column, Table
 from qanat.data.text import joined

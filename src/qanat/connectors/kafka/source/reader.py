@@ -17,8 +17,9 @@ from qanat.connectors.kafka.client.errors import Troubles, error_in, translated
 from qanat.connectors.kafka.source.cursor import Cursor
 from qanat.connectors.kafka.source.group import GroupOffsets
 from qanat.connectors.kafka.source.lookout import Lookout, Sighting
-from qanat.connectors.kafka.source.options import KafkaSourceOptions, StartMode
+from qanat.connectors.kafka.source.options import KafkaSourceOptions
 from qanat.connectors.kafka.source.rows import MALFORMED, TableRows
+from qanat.connectors.kafka.source.table import StartMode
 from qanat.connectors.kafka.source.work import Work, offsets_from_json
 from qanat.data.batch import Batch
 from qanat.model.errors import JobError, TransientError

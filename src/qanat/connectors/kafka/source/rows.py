@@ -12,7 +12,7 @@ from confluent_kafka import Message
 
 from qanat.connectors.kafka.formats import decoder_of
 from qanat.connectors.kafka.formats.contract import BadMessage, Decoded
-from qanat.connectors.kafka.source.options import TopicTable
+from qanat.connectors.kafka.source.table import TopicTable
 from qanat.data.batch import Batch
 from qanat.data.json_values import Misfit
 from qanat.data.table import Table

@@ -6,14 +6,17 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict
 from functools import cached_property
 
 from qanat.connectors.contract import Fence, Pace, Reader, Share, Source
 from qanat.connectors.kafka.client.cluster import Cluster, Leaders, Offsets, Partition
-from qanat.connectors.kafka.source.options import KafkaSourceOptions, StartMode, TopicTable
+from qanat.connectors.kafka.source.group import GroupOffsets
+from qanat.connectors.kafka.source.options import KafkaSourceOptions
 from qanat.connectors.kafka.source.reader import KafkaReader
 from qanat.connectors.kafka.source.rows import TableRows
+from qanat.connectors.kafka.source.table import StartMode, TopicTable
 from qanat.connectors.kafka.source.work import Extent, Work, deal, offsets_to_json
 from qanat.data.batch import BATCH_BYTES
 from qanat.data.table import Table
@@ -132,7 +135,8 @@ class KafkaSource(Source):
         group, mode = self._options.group, config.start_mode
         uses_group = mode in (StartMode.GROUP_OFFSETS, StartMode.SPECIFIC_OFFSETS)
         # Asking also shows whether the account may use the group at all.
-        saved = cluster.group_offsets(group, extents) if uses_group or self._options.commit_on_checkpoint else {}
+        with closing(GroupOffsets(cluster.settings, group)) as offsets:
+            saved = offsets.read(extents) if uses_group or self._options.commit_on_checkpoint else {}
         if mode is StartMode.EARLIEST:
             return {partition: extent.first for partition, extent in extents.items()}
         if not uses_group:
