@@ -13,7 +13,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 from qanat.connectors.contract import Event, Idle, Mark, Reader
 from qanat.connectors.kafka.client.cluster import Cluster, Offsets, Partition
 from qanat.connectors.kafka.client.connecting import new_consumer
-from qanat.connectors.kafka.client.errors import Troubles, error_in, translated
+from qanat.connectors.kafka.client.errors import MISSING, Troubles, error_in, translated
 from qanat.connectors.kafka.source.cursor import Cursor
 from qanat.connectors.kafka.source.group import GroupOffsets
 from qanat.connectors.kafka.source.lookout import Lookout, Sighting
@@ -120,6 +120,8 @@ class KafkaReader(Reader):
     def _assign(self, consumer: Consumer) -> None:
         wanted: Offsets = self._cursor.unfinished
         if new := wanted.keys() - self._assigned:
+            for topic in {topic for topic, _ in new} & {topic for topic, _ in self._assigned}:
+                consumer.list_topics(topic, self._options.client.patience_seconds)  # It has grown since it was seen.
             consumer.incremental_assign([TopicPartition(*partition, wanted[partition]) for partition in new])
         if done := self._assigned - wanted.keys():
             consumer.incremental_unassign([TopicPartition(*partition) for partition in done])
@@ -168,6 +170,9 @@ class KafkaReader(Reader):
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
             cause = f"offset {offset} is no longer there: the messages have expired unread, or the log was cut back"
             raise JobError(cause, at=str(partition), fix=f"{_NEW_RUN}, and keep the topic's messages for longer")
+        elif error.code() in (*MISSING, KafkaError._UNKNOWN_PARTITION):
+            # One broker may not have heard of it yet. If it is gone, the next attempt says so.
+            raise TransientError(error.str(), at=str(partition))
         elif partition.topic or error.fatal():  # The others are about the group's coordinator, which is not used.
             raise translated(error, f"{partition}, offset {offset}")
 
