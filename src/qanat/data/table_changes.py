@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 
 from qanat.data.table import Column, Table
 
@@ -32,8 +34,9 @@ class TableChange:
     """Afterwards."""
     old: Column | None = None
     new: Column | None = None
-    fill: str | None = None
-    """What the rows that are there already hold in an added column, as `text.parse` reads it."""
+    """An added column's `default` is what the rows that are there already hold in it, as `text.parse` reads it."""
+    is_read_again: bool = False
+    """Every row of the table will come again, so a target need not keep its values."""
 
     def __str__(self) -> str:
         old, new = self.old, self.new
@@ -62,22 +65,30 @@ def is_retyped(old: Column, new: Column) -> bool:
     return any(getattr(old, part) != getattr(new, part) for part in ("type", "length", "scale", "native", "nullable"))
 
 
-def carried(change: TableChange, before: Table | None, after: Table) -> list[TableChange]:
-    """What a source's change to a column or a new table comes to for one of a sink's tables, past any transforms."""
+def carried(changes: Sequence[TableChange], before: Table | None, after: Table) -> list[TableChange]:
+    """What some changes to a source's columns or tables come to for one of a sink's tables, past any transforms."""
+    step = partial(TableChange, table=after, is_read_again=all(change.is_read_again for change in changes))
     if before is None:
-        return [TableChange(ChangeKind.ADD_TABLE, after)]
+        return [step(ChangeKind.ADD_TABLE)]
     gone = [column for column in before.columns if column.name not in after.names]
     come = [column for column in after.columns if column.name not in before.names]
-    if change.kind is ChangeKind.RENAME_COLUMN and len(gone) == len(come):
-        return [TableChange(change.kind, after, old, new) for old, new in zip(gone, come, strict=True)]
-    changes = [TableChange(ChangeKind.DROP_COLUMN, after, old=column) for column in gone]
-    for column in come:
-        is_the_sources = change.new is not None and change.new.type == column.type
-        changes.append(
-            TableChange(ChangeKind.ADD_COLUMN, after, new=column, fill=change.fill if is_the_sources else None)
-        )
+    kinds = {change.kind for change in changes}
+    if kinds == {ChangeKind.RENAME_COLUMN} and len(gone) == len(come):
+        return [step(ChangeKind.RENAME_COLUMN, old=old, new=new) for old, new in zip(gone, come, strict=True)]
     kept = ((before.column(new.name), new) for new in after.columns if new not in come)
-    changes += [TableChange(ChangeKind.RETYPE_COLUMN, after, old, new) for old, new in kept if is_retyped(old, new)]
-    return changes or (
-        [replace(change, table=after)] if change.kind is ChangeKind.REARRANGE and before != after else []
-    )
+    steps = [
+        *(step(ChangeKind.DROP_COLUMN, old=column) for column in gone),
+        *(step(ChangeKind.ADD_COLUMN, new=column) for column in come),
+        *(step(ChangeKind.RETYPE_COLUMN, old=old, new=new) for old, new in kept if is_retyped(old, new)),
+    ]
+    return steps or [step(kind) for kind in kinds & {ChangeKind.REARRANGE}]
+
+
+def can_be_joined(changes: Sequence[TableChange]) -> bool:
+    """Whether the tables before and after them show all that they do, as when each shard gets the same change."""
+    told = [change for change in changes if not change.is_read_again]
+    kinds = {change.kind for change in told} - {ChangeKind.REARRANGE}
+    dropped = {change.old.name for change in told if change.old and change.kind is ChangeKind.DROP_COLUMN}
+    added = {(c.new.name, c.new.default) for c in told if c.new and c.kind is ChangeKind.ADD_COLUMN}
+    is_renaming_apart = ChangeKind.RENAME_COLUMN not in kinds or len(kinds) == 1
+    return is_renaming_apart and len(dict(added)) == len(added) and dropped.isdisjoint(dict(added))

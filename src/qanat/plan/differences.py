@@ -11,6 +11,8 @@ from qanat.connectors.file.formats.options import Writing
 from qanat.connectors.file.storage.s3_options import S3Connection
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.options import JdbcSinkOptions, JdbcSourceOptions
+from qanat.connectors.kafka.source.options import KafkaSourceOptions
+from qanat.connectors.kafka.source.table import StartMode
 from qanat.connectors.options import Options
 from qanat.plan.model import Plan
 from qanat.plan.plugins import all_options
@@ -47,6 +49,12 @@ def _reads_mysql_flags(options: Options) -> bool:
 
 def _leaves_schema_changes_to_us(options: Options) -> bool:
     return isinstance(options, CaptureOptions) and options.takes_snapshots() and options.chosen_policy is None
+
+
+def _may_start_without_offsets(options: Options) -> bool:
+    if not isinstance(options, KafkaSourceOptions) or "auto.offset.reset" in options.java_properties:
+        return False
+    return any(table.start_mode is StartMode.GROUP_OFFSETS for table in options.tables)
 
 
 def _asks_for_xa(options: Options) -> bool:
@@ -104,6 +112,7 @@ DIFFERENCES = (
     ),
     Difference("no-xa", "is_exactly_once uses a table in the target, _qanat_commits, and not XA", _asks_for_xa),
     Difference("cdc-schema", "Schema changes and truncations are applied to the target", _leaves_schema_changes_to_us),
+    Difference("kafka-start", "A consumer group with no offsets starts at the earliest", _may_start_without_offsets),
     Difference("sql-arithmetic", "In SQL, decimals are exact and an integer that overflows is an error", _calculates),
     Difference("sql-dates", "WEEK and DATEDIFF in months count as in 2.3.13, not 2.3.8", _counts_weeks_or_months),
     Difference(

@@ -7,7 +7,7 @@ import math
 import time
 from contextlib import suppress
 
-from qanat.connectors.contract import Idle, Mark, Reader, SchemaChange, Share
+from qanat.connectors.contract import Event, Idle, Mark, Reader, SchemaChange, Share
 from qanat.data.batch import Batch
 from qanat.model.errors import JobError, QanatError
 from qanat.model.json import Json
@@ -18,7 +18,7 @@ from qanat.runtime import pacing
 from qanat.runtime.commits import Targets, open_targets
 from qanat.runtime.context import AttemptContext, doing_of
 from qanat.runtime.read_ahead import ReadAhead
-from qanat.runtime.routes import Routes
+from qanat.runtime.routes import Routes, naming_the_change
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,10 @@ def _work_of(context: AttemptContext, prepared: Prepared, plugin: Plugin, share:
     return context.connectors.sources[plugin.id].take_over(share.work, positions)
 
 
+def _has_caught_up(event: Event | None) -> bool:
+    return isinstance(event, Idle) and event.lag is not None and not event.lag.bytes
+
+
 class _Pump:
     def __init__(
         self, context: AttemptContext, source: Plugin, routes: Routes, targets: Targets, reader: Reader
@@ -82,12 +86,14 @@ class _Pump:
         is_past_mark = False
 
         for event in events:
+            if (misfit := self._routes.misfit) and (isinstance(event, Batch) or _has_caught_up(event)):
+                raise misfit
             if isinstance(event, Batch):
                 if not is_past_mark and link.stop_asked.is_set():
                     break
                 mark, is_past_mark = None, True
                 self._pass_on(event)
-            elif isinstance(event, Mark):
+            elif isinstance(event, Mark) and not misfit:
                 mark, is_past_mark = event, False
             elif isinstance(event, SchemaChange):
                 self._alter(event)
@@ -106,6 +112,8 @@ class _Pump:
             self._commit(mark)
         if not events.is_exhausted:
             link.raise_if_stop_asked()
+        if self._routes.misfit:
+            raise self._routes.misfit
         if is_past_mark:
             cause = "the reader ended without a mark after its last rows"
             raise JobError(cause, at=self._source.label, fix="mend the connector")
@@ -115,13 +123,13 @@ class _Pump:
         self._lag, self._has_uncommitted_rows = mark.lag or self._lag, False
 
     def _alter(self, event: SchemaChange) -> None:
-        change = event.change
-        log.info("table %s: %s", change.table.id, change)
+        log.info("table %s: %s", event.change.table.id, event.change)
+        if (changes := self._routes.apply(event)) is None:
+            return
         try:
-            self._targets.alter(self._routes.apply(event), self._routes.flow.tables)
+            self._targets.alter(changes, self._routes.flow.tables)
         except JobError as error:
-            error.cause = f"in {change.table.id} {change}, and that cannot be applied: {error.cause}"
-            raise
+            raise naming_the_change(error, event.change) from None
         self._commit(Mark(event.position))
 
     def _pass_on(self, batch: Batch) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from qanat.connectors.contract import SchemaChange
-from qanat.data.table_changes import ChangeKind, TableChange, carried
+from qanat.data.table_changes import ChangeKind, TableChange, can_be_joined, carried
 from qanat.model.errors import JobError
 from qanat.model.json import Json
 from qanat.plan.model import Plugin
@@ -18,12 +18,20 @@ from qanat.runtime.flow import Flow
 log = logging.getLogger(__name__)
 
 
+def naming_the_change(error: JobError, change: TableChange) -> JobError:
+    error.cause = f"in {change.table.id} {change}, and that cannot be applied: {error.cause}"
+    return error
+
+
 class Routes:
     def __init__(self, context: AttemptContext, prepared: Prepared, source: Plugin, work: Json) -> None:
         self._context = context
         self._prepared = prepared
         self._source = source
         self._work = work
+        self._held: list[TableChange] = []
+        self.misfit: JobError | None = None
+        """Why the changes that are held do not fit the transforms. Meanwhile no row or checkpoint may pass."""
         self.flow = Flow(context.pipeline, prepared.tables, may_run_code=True)
         for transform in context.pipeline.transforms:
             if self.flow.tables[transform.id] != prepared.tables[transform.id]:
@@ -44,19 +52,25 @@ class Routes:
         self.flow = Flow(self._context.pipeline, prepared | {source_id: tables}, may_run_code=True)
         return True
 
-    def apply(self, event: SchemaChange) -> dict[str, list[TableChange]]:
-        """Goes past it. Returns what each sink must do, by its id."""
-        earlier = self.flow
-        self.go_to(event.position)
-        sinks = self._context.pipeline.sinks_of(self._source)
-        if event.change.kind.empties:
-            return {sink.id: list(self._emptyings(event.change, sink)) for sink in sinks}
-        changes: dict[str, list[TableChange]] = {sink.id: [] for sink in sinks}
-        for sink in sinks:
-            before = {table.id: table for table in earlier.tables[sink.id]}
+    def apply(self, event: SchemaChange) -> dict[str, list[TableChange]] | None:
+        """Goes past it. Returns what each sink must do, by its id; or None if it is held for later changes."""
+        earlier, held = self.flow, [*self._held, event.change]
+        try:
+            self.go_to(event.position)
+        except JobError as error:  # Tables that are merged differ until each has had its change.
+            self._held, self.misfit = held, self.misfit or naming_the_change(error, event.change)
+            return None
+        if self.misfit and not can_be_joined(held):
+            raise self.misfit
+        self._held, self.misfit = [], None
+        of_columns = [change for change in held if not change.kind.empties]
+        changes: dict[str, list[TableChange]] = {}
+        for sink in self._context.pipeline.sinks_of(self._source):
+            before, steps = {table.id: table for table in earlier.tables[sink.id]}, changes.setdefault(sink.id, [])
             for table in self.flow.tables[sink.id]:
                 if table != before.get(table.id):
-                    changes[sink.id] += carried(event.change, before.get(table.id), table)
+                    steps += carried(of_columns, before.get(table.id), table)
+            steps += (each for change in held if change.kind.empties for each in self._emptyings(change, sink))
         return changes
 
     def _emptyings(self, change: TableChange, sink: Plugin) -> Iterator[TableChange]:
@@ -67,7 +81,7 @@ class Routes:
                 yield replace(change, table=table)
             elif own in mirrored and change.kind is ChangeKind.TRUNCATE:
                 raise JobError(
-                    f"{table.id} also holds the rows of other tables, and cannot be emptied",
+                    f"{own[1]} was truncated, and {table.id} also holds the rows of other tables",
                     at=f"{sink.at}: {sink.label}",
                     fix=f"delete its rows there, and go on with: qanat resume ID --snapshot {change.table.id}",
                 )

@@ -1,6 +1,7 @@
 """What `connectors/contract.py` promises, checked for every connector. A new connector adds a case here."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from qanat.data.types import DataType, Kind
 from qanat.model.errors import Fenced, QanatError
 from qanat.model.progress import Checkpoint, Count
 from qanat.plan.prepared import Prepared
+from tests.connectors.cdc.rig import create, source_options
 from tests.support import direct
 from tests.support.fleet import KINDS
 from tests.support.kafka_server import kafka
@@ -50,6 +52,13 @@ def jdbc_source(kind, new):
     database.execute("CREATE TABLE people (id bigint PRIMARY KEY, name varchar(20))")
     database.insert("people", direct.rows_of([people(*range(ROW_COUNT))]))
     return database.options(plugin_name="Jdbc", table_path=database.table_path("people"), **{"split.size": 7})
+
+
+def capture_source(kind, new):
+    database = new.database(kind)
+    create(database, "people", "id bigint PRIMARY KEY, name varchar(20)")
+    database.insert("people", direct.rows_of([people(*range(ROW_COUNT))]))
+    return source_options(database, "people", startup__mode="snapshot-only", snapshot__split__size=7)
 
 
 def file_source(kind, new):
@@ -109,6 +118,8 @@ def kafka_sink(semantics, new):
 STORAGES = {"LocalFile": "local", "S3File": "s3", "SftpFile": "sftp", "FtpFile": "ftp"}
 SOURCES = {
     "FakeSource": fake_source,
+    "MySQL-CDC": partial(capture_source, "mysql"),
+    "Postgres-CDC": partial(capture_source, "postgres"),
     "Kafka": kafka_source,
     **{f"Jdbc-{kind}": partial(jdbc_source, kind) for kind in KINDS},
     **{name: partial(file_source, kind) for name, kind in STORAGES.items()},
@@ -132,7 +143,7 @@ SINKS = {
 
 @pytest.mark.parametrize(("role", "cases"), [("source", SOURCES), ("sink", SINKS)])
 def test_every_installed_connector_has_a_case_and_documents_its_options(role, cases):
-    assert {name.partition("-")[0] for name in cases} == set(plugin_names(role))
+    assert {re.sub("-[a-z].*", "", name) for name in cases} == set(plugin_names(role))
     for name in plugin_names(role):
         assert all(field.description for field in options_model(role, name).model_fields.values())
 

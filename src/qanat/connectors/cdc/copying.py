@@ -11,9 +11,10 @@ from typing import Any
 import pyarrow as pa
 
 from qanat.connectors.cdc.definition import Definition
+from qanat.connectors.cdc.evolution import restarted
 from qanat.connectors.cdc.log import Log, Point, View
 from qanat.connectors.cdc.options import CaptureOptions, Policy
-from qanat.connectors.cdc.position import Copy, Emptying, Tracked, Want
+from qanat.connectors.cdc.position import Copy, Tracked, Want
 from qanat.connectors.cdc.snapshot import Changed, Snapshots, is_exact
 from qanat.connectors.cdc.tables import Tables
 from qanat.connectors.contract import Pace
@@ -88,7 +89,7 @@ class Copying:
     def _cut(self, tracked: Tracked) -> Tracked:
         definition, is_refresh = tracked.definition, tracked.want is not Want.SNAPSHOT
         if is_refresh and not definition.key:  # Nothing could be updated.
-            return replace(tracked, emptying=Emptying.AFRESH, want=Want.SNAPSHOT)
+            return restarted(tracked)
         cut, splits = self._snapshots.cut(definition, self._pace)
         if is_refresh:
             logger.warning(

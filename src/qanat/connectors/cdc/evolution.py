@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from qanat.connectors.cdc.definition import Definition
@@ -31,36 +31,39 @@ def _shown_column(column: Column, narrows_flags: bool) -> Column:
     return replace(column, generated=False, type=DataType(Kind.BOOLEAN) if is_flag else column.type)
 
 
+def under_policy(tracked: Tracked, policy: Policy) -> Tracked:
+    """`ignore` notes what it holds back, and any other policy makes up for that."""
+    if policy is not Policy.IGNORE or tracked.is_asked:
+        return restarted(tracked) if tracked.is_owed_a_restart else tracked
+    if tracked.emptying:
+        # Without the emptying, a snapshot could only update the rows that are there.
+        want = Want.REFRESH if tracked.want is Want.SNAPSHOT and tracked.definition.key else None
+        tracked = replace(tracked, emptying=None, want=want, is_owed_a_restart=True)
+    shown = tracked.shown.columns if tracked.shown else tracked.definition.columns
+    is_left_out = any(n not in shown or not holds(shown[n], column) for n, column in tracked.definition.columns.items())
+    return stale(tracked) if is_left_out else tracked
+
+
 def next_step(tracked: Tracked, policy: Policy, narrows_flags: bool) -> tuple[TableChange, Tracked] | None:
     """What the sinks must do next, and the table once they have. Raises if the job must stop here."""
     goal, shown = tracked.definition, tracked.shown
-    if tracked.is_retired:
-        return None
     if shown is None:
         return TableChange(ChangeKind.ADD_TABLE, shown_table(goal, narrows_flags)), replace(tracked, shown=goal)
-    if policy is Policy.IGNORE and not tracked.is_asked:
-        return None
-    if goal.key != shown.key and not tracked.is_asked:
-        was, now = (", ".join(each.names_of(each.key)) for each in (shown, goal))
-        raise _stop(goal, f"its key was changed from ({was}) to ({now})", "drop its target or give that the new key")
-    if step := next(_column_steps(shown, goal), None):
+    if not tracked.is_asked:
+        _require_same_key(shown, goal)
+        if policy is Policy.IGNORE:
+            return None
+    is_read_again = bool(tracked.want or tracked.emptying)
+    if step := next(_column_steps(shown, goal, {} if is_read_again else goal.fills), None):
         kind, number, after = step
-        old, new = (
-            None if (c := each.columns.get(number)) is None else _shown_column(c, narrows_flags)
-            for each in (shown, after)
-        )
-        fill = goal.fills.get(number) if kind is ChangeKind.ADD_COLUMN else None
-        change, tracked = (
-            TableChange(kind, shown_table(after, narrows_flags), old, new, fill),
-            replace(tracked, shown=after),
-        )
-        if number in shown.key and new is None and not tracked.is_asked:
-            raise _stop(
-                goal, f"its key column {shown.columns[number].name} was given another kind of type", "drop its target"
-            )
+        columns = (each.columns.get(number) for each in (shown, after))
+        old, new = (column and _shown_column(column, narrows_flags) for column in columns)
+        change = TableChange(kind, shown_table(after, narrows_flags), old, new, is_read_again)
+        tracked = replace(tracked, shown=after)
     elif tracked.emptying:
         kind = ChangeKind.TRUNCATE if tracked.emptying is Emptying.TRUNCATED else ChangeKind.START_AGAIN
-        change, tracked = TableChange(kind, shown_table(shown, narrows_flags)), replace(tracked, emptying=None)
+        change = TableChange(kind, shown_table(shown, narrows_flags), is_read_again=True)
+        tracked = replace(tracked, emptying=None)
     else:
         return None
     if policy is Policy.STOP and not tracked.is_asked and change.kind is not ChangeKind.REARRANGE:
@@ -69,16 +72,29 @@ def next_step(tracked: Tracked, policy: Policy, narrows_flags: bool) -> tuple[Ta
     return change, tracked
 
 
+def _require_same_key(shown: Definition, goal: Definition) -> None:
+    if goal.key != shown.key:
+        was, now = (", ".join(each.names_of(each.key)) for each in (shown, goal))
+        raise _stop(goal, f"its key was changed from ({was}) to ({now})", "drop its target or give that the new key")
+    for old, new in ((shown.columns[number], goal.columns[number]) for number in goal.key):
+        if not (holds(new, old) or holds(old, new)):
+            raise _stop(
+                goal, f"its key column {new.name} was changed from {old.native} to {new.native}", "drop its target"
+            )
+
+
 def _stop(definition: Definition, cause: str, first: str) -> JobError:
     table_id = definition.table.id
     return JobError(cause, at=f"table {table_id}", fix=f"{first}, and then: qanat resume ID --snapshot {table_id}")
 
 
-def _column_steps(shown: Definition, goal: Definition) -> Iterator[tuple[ChangeKind, int, Definition]]:
+def _column_steps(
+    shown: Definition, goal: Definition, fills: Mapping[int, str]
+) -> Iterator[tuple[ChangeKind, int, Definition]]:
     """Each is a step from `shown`, with the id of its column. The first must be taken first."""
     have, want = shown.columns, goal.columns
     for number in have:
-        if number not in want or not _is_convertible(have[number], want[number]):
+        if number not in want:
             yield ChangeKind.DROP_COLUMN, number, _with(shown, {n: c for n, c in have.items() if n != number})
     misnamed = [number for number in have if number in want and have[number].name != want[number].name]
     taken = {column.name.lower(): number for number, column in have.items()}
@@ -88,16 +104,15 @@ def _column_steps(shown: Definition, goal: Definition) -> Iterator[tuple[ChangeK
         yield ChangeKind.RENAME_COLUMN, number, _with(shown, have | {number: replace(have[number], name=name)})
     for number in want:
         if number not in have:
-            yield ChangeKind.ADD_COLUMN, number, _with(shown, have | {number: want[number]})
+            yield (
+                ChangeKind.ADD_COLUMN,
+                number,
+                _with(shown, have | {number: replace(want[number], default=fills.get(number))}),
+            )
         elif is_retyped(have[number], want[number]):
             yield ChangeKind.RETYPE_COLUMN, number, _with(shown, have | {number: want[number]})
     if (shown.ids, shown.key) != (goal.ids, goal.key):
         yield ChangeKind.REARRANGE, 0, replace(_with(shown, {number: have[number] for number in want}), key=goal.key)
-
-
-def _is_convertible(old: Column, new: Column) -> bool:
-    """If not, the target's column is dropped, added anew and refreshed."""
-    return holds(new, old) or holds(old, new)
 
 
 def _with(shown: Definition, columns: dict[int, Column]) -> Definition:
@@ -105,32 +120,36 @@ def _with(shown: Definition, columns: dict[int, Column]) -> Definition:
     return Definition(replace(shown.table, columns=tuple(columns.values())), tuple(columns), key)
 
 
-def redefined(tracked: Tracked, definition: Definition, policy: Policy) -> Tracked:
+def redefined(tracked: Tracked, definition: Definition, is_stale: bool) -> Tracked:
     old, new = tracked.definition.columns, definition.columns
-    loses_values = any(not holds(new[number], old[number]) for number in old.keys() & new.keys())
-    is_left_out = policy is Policy.IGNORE and not new.keys() <= old.keys()
+    changed = {number for number in old.keys() & new.keys() if not holds(new[number], old[number])}
+    retyped = {number for number in old.keys() & new.keys() if new[number].native != old[number].native}
     tracked = replace(tracked, definition=definition)
-    return stale(tracked) if loses_values or is_left_out else tracked
+    if (is_stale or changed) and not retyped.isdisjoint(definition.key):
+        return restarted(tracked)  # Rows may have new keys, so a refresh would leave them under their old ones too.
+    return stale(tracked) if is_stale or changed else tracked
 
 
 def stale(tracked: Tracked) -> Tracked:
     return replace(tracked, want=tracked.want or Want.MENDING)
 
 
+def restarted(tracked: Tracked) -> Tracked:
+    return replace(tracked, emptying=Emptying.AFRESH, want=Want.SNAPSHOT, copy=None, is_owed_a_restart=False)
+
+
 def truncated(tracked: Tracked, policy: Policy) -> Tracked:
     """From here on the log has every row, so no snapshot is needed any more."""
     if policy is Policy.IGNORE:
-        return tracked
+        return replace(tracked, is_owed_a_restart=True)
     return replace(tracked, emptying=Emptying.TRUNCATED, want=None, copy=None)
 
 
-def afresh(earlier: Tracked | None, definition: Definition, since: object, policy: Policy, is_asked: bool) -> Tracked:
+def afresh(earlier: Tracked | None, definition: Definition, since: object, is_asked: bool) -> Tracked:
     """A table that is new, or has come back. Nothing is known of its columns' past, so they are matched by name."""
     if earlier is None or earlier.shown is None:
         return Tracked(definition, None, since=since, want=Want.SNAPSHOT)
     shown, ids = earlier.shown, dict(zip(definition.table.names, definition.ids, strict=True))
     new_ids = {number: ids.get(column.name, -place) for place, (number, column) in enumerate(shown.columns.items(), 1)}
     shown = Definition(shown.table, tuple(new_ids.values()), tuple(new_ids[number] for number in shown.key))
-    if policy is Policy.IGNORE and not is_asked:
-        return Tracked(definition, shown, since=since, want=Want.REFRESH)
-    return Tracked(definition, shown, since=since, emptying=Emptying.AFRESH, want=Want.SNAPSHOT, is_asked=is_asked)
+    return restarted(Tracked(definition, shown, since=since, is_asked=is_asked or earlier.is_asked))

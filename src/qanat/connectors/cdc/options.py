@@ -54,13 +54,16 @@ class Stop(StrEnum):
 
 
 class TableConfig(Options):
-    table: str = Field(description="Its whole path.")
+    table: str = Field(description="Its path.")
     primary_keys: list[str] = Field([], alias="primaryKeys", description="The columns that tell its rows apart.")
     split_column: str | None = Field(
         None,
         alias="snapshotSplitColumn",
         description="Split its snapshot on this column, unless `exactly_once` is set.",
     )
+
+    def is_of(self, table_id: str) -> bool:
+        return f".{table_id}".endswith(f".{self.table}")
 
 
 class CaptureOptions(SourceOptions):
@@ -183,7 +186,7 @@ class CaptureOptions(SourceOptions):
         return replace(self._connection().address(), connect_seconds=self.connect_ms / 1000)
 
     def config_of(self, table_id: str) -> TableConfig:
-        return next((each for each in self.table_configs if each.table == table_id), TableConfig(table=table_id))
+        return next((each for each in self.table_configs if each.is_of(table_id)), TableConfig(table=table_id))
 
     def matches(self, path: TablePath) -> bool:
         database = path.database or ""

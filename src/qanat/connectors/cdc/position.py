@@ -67,7 +67,9 @@ class Tracked:
     want: Want | None = None
     copy: Copy | None = None
     is_asked: bool = False
-    """The user has asked for a new snapshot, so no policy stands in its way."""
+    """The user has asked for a new snapshot, or will by naming it again. So no policy stands in the way."""
+    is_owed_a_restart: bool = False
+    """The policy has kept its target from being emptied."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ from qanat.connectors.jdbc.splitting import Split, share_out
 from qanat.data.table import Table
 from qanat.model.errors import JobError, TransientError
 from qanat.model.json import Json
+
+logger = logging.getLogger(__name__)
 
 _FROM_THE_PRESENT = (Startup.INITIAL, Startup.LATEST)
 
@@ -53,6 +56,9 @@ class CaptureSource(JdbcEndpoint, Source):
                 )
             for path in paths:
                 selection.require(path)
+            for config in options.table_configs:
+                if not any(config.is_of(str(path)) for path in paths):
+                    logger.warning("table-names-config has an entry for %s, which is not captured", config.table)
             if options.startup is not Startup.SNAPSHOT_ONLY:
                 refuse([*log.server_faults(), *selection.faults_of(paths)])
                 start = (

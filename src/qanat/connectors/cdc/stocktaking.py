@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
@@ -17,6 +18,8 @@ from qanat.model.errors import JobError
 
 logger = logging.getLogger(__name__)
 
+GRACE_SECONDS = 60
+
 
 class Stocktaking:
     def __init__(self, options: CaptureOptions, log: Log[Any], selection: Selection, tables: Tables) -> None:
@@ -24,8 +27,8 @@ class Stocktaking:
         self._log = log
         self._selection = selection
         self._tables = tables
-        self._refused: dict[TablePath, str] = {}
-        """Tables that have appeared and cannot be captured yet, with what the log has been told of each."""
+        self._refused: dict[TablePath, tuple[str, float]] = {}
+        """Tables that have appeared and cannot be captured yet, with why and since when."""
         self.is_incomplete = False
         """Then it is worth taking stock again, whether or not the log shows a reason."""
 
@@ -34,7 +37,7 @@ class Stocktaking:
         live = {table_id: tracked.definition.table.path for table_id, tracked in self._tables.live().items()}
         removed = [path for path in live.values() if not self._selection.covers(path)]
         for path in removed:
-            self._tables.retire(str(path), "the job no longer names it")
+            self._tables.retire(str(path), "the job no longer names it", is_asked=True)
         self._log.release(removed)
 
         kept = [path for path in live.values() if path not in removed]
@@ -43,6 +46,7 @@ class Stocktaking:
         for path in named:
             self._selection.require(path)
         refuse(self._selection.faults_of(named))
+        self._warn_of_other_keys(asked)
         is_whole = bool(asked) and set(kept) <= set(asked)
         if is_whole:
             refuse(self._log.server_faults())
@@ -60,7 +64,7 @@ class Stocktaking:
     def _take_up(self, paths: Sequence[TablePath], asked: Sequence[TablePath], is_whole: bool) -> Point:
         for path in asked:  # Its past is given up now, even if it cannot be taken up yet.
             if (tracked := self._tables.get(str(path))) and not tracked.is_retired and not self._is_fit(path):
-                self._tables.retire(str(path), "it cannot be captured now")
+                self._tables.retire(str(path), "it cannot be captured now", is_asked=True)
         fit = [path for path in paths if self._is_fit(path)]
         self.is_incomplete = bool(self._refused)
         if not (fit or is_whole):
@@ -73,29 +77,39 @@ class Stocktaking:
             if definition and now and now.columns == definition.columns:
                 logger.info("table %s: taking its snapshot", table_id)
                 earlier = self._tables.get(table_id)
-                self._tables[table_id] = evolution.afresh(
-                    earlier, definition, view, self._options.policy, path in asked
-                )
+                self._tables[table_id] = evolution.afresh(earlier, definition, view, path in asked)
             else:
                 self.is_incomplete = True
                 if table_id in self._tables.live():
-                    self._tables.retire(table_id, "it is being altered")
+                    self._tables.retire(table_id, "it is being altered", is_asked=True)
         return point
 
     def _is_fit(self, path: TablePath) -> bool:
-        """A table that has just been created may get its grants and settings next, so that is no reason to fail."""
-        told = self._refused.pop(path, None)
+        """A table that has just been created may get its grants and settings next, so that is no reason to fail yet."""
+        told, since = self._refused.pop(path, (None, time.monotonic()))
         try:
             if self._selection.define(path) is None:
                 return False
-            faults = self._selection.faults_of([path])
-            refuse(fault for fault in faults if fault.is_fatal or told is None)
+            refuse(fault for fault in self._selection.faults_of([path]) if fault.is_fatal or told is None)
         except JobError as error:
-            self._refused[path] = str(error)
+            if self._tables.get(str(path)) and time.monotonic() - since >= GRACE_SECONDS:
+                raise  # Its target is falling behind, and the lag does not show that.
+            self._refused[path] = str(error), since
             if str(error) != told:
                 logger.warning("%s is not captured until this is mended: %s", path, error)
             return False
         return True
+
+    def _warn_of_other_keys(self, asked: Sequence[TablePath]) -> None:
+        for table_id, tracked in self._tables.live().items():
+            chosen, definition = self._options.config_of(table_id).primary_keys, tracked.definition
+            is_same = [name.lower() for name in chosen] == [
+                name.lower() for name in definition.names_of(definition.key)
+            ]
+            if chosen and not is_same and definition.table.path not in asked:
+                logger.warning(
+                    "table %s keeps its key: other primaryKeys need --snapshot, and a target with them", table_id
+                )
 
 
 def _is_among(table_id: str, patterns: Sequence[str]) -> bool:

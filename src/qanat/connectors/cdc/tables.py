@@ -90,7 +90,7 @@ class Tables:
             self._pass_over(altered)
             return
         for definition in altered.redefined:
-            self._redefine(definition)
+            self._redefine(definition, definition.table.id in altered.stale)
         for table_id in altered.stale:
             self[table_id] = evolution.stale(self[table_id])
         for table_id, what_happened in altered.gone.items():
@@ -107,14 +107,14 @@ class Tables:
                     fix=f"take it from the present: qanat resume ID --snapshot {table_id}",
                 )
 
-    def _redefine(self, definition: Definition) -> None:
+    def _redefine(self, definition: Definition, is_stale: bool) -> None:
         table_id, policy = definition.table.id, self._options.policy
         earlier = self[table_id]
         if self._options.config_of(table_id).primary_keys:
             definition = replace(
                 definition, key=tuple(each for each in earlier.definition.key if each in definition.ids)
             )
-        tracked = evolution.redefined(earlier, definition, policy)
+        tracked = evolution.redefined(earlier, definition, is_stale)
         if tracked.copy and not set(tracked.copy.cut.key) <= set(definition.ids):
             self.retire(table_id, "lost the column on which its snapshot was split")
             return
@@ -125,24 +125,25 @@ class Tables:
                     table_id,
                     ", ".join(f"{column.name} {column.native}" for column in definition.table.columns),
                 )
-            if (
-                tracked.copy
-                and tracked.copy.views
-                and (
-                    self.begin is None
-                    or any(self._log.holds(view, self.begin.transaction) for view in tracked.copy.views.values())
-                )
-            ):
-                tracked = evolution.stale(tracked)  # Rows from after this change are in the target, and it undoes them.
+            if self._is_in_a_snapshot(tracked):  # Rows from after this change are in the target, and it undoes them.
+                tracked = evolution.stale(tracked)
         self[table_id] = tracked
 
-    def retire(self, table_id: str, what_happened: str) -> None:
+    def _is_in_a_snapshot(self, tracked: Tracked) -> bool:
+        views, begin = tracked.copy.views.values() if tracked.copy else (), self.begin
+        return any(begin is None or self._log.holds(view, begin.transaction) for view in views)
+
+    def retire(self, table_id: str, what_happened: str, *, is_asked: bool = False) -> None:
         logger.warning("table %s is no longer followed, and its target stays as it is: %s", table_id, what_happened)
         tracked = self[table_id]
-        self[table_id] = Tracked(tracked.definition, tracked.shown, is_retired=True)
+        self[table_id] = Tracked(
+            tracked.definition, tracked.shown, is_retired=True, is_asked=is_asked or tracked.is_asked
+        )
 
     def next_step(self) -> tuple[TableChange, str, Tracked] | None:
-        for table_id, tracked in self.unsettled():
+        for table_id, earlier in self.unsettled():
+            if (tracked := evolution.under_policy(earlier, self._options.policy)) != earlier:
+                self[table_id] = tracked
             if step := evolution.next_step(tracked, self._options.policy, self._options.narrows_flags()):
                 return step[0], table_id, step[1]
             if tracked.is_asked:

@@ -49,17 +49,16 @@ class Alteration:
         self._catalog: Catalog[Any] = dialect.catalog(session)
         self._options = options
         self._change = change
-        self.path, *others = (
-            self._catalog.path_of(target_name(options, table))
-            for table in (change.table, *(table for table in tables if table.id != change.table.id))
-        )
-        self._is_shared = self.path in others
+        self.path = self._catalog.path_of(target_name(options, change.table))
+        others = (table for table in tables if table.id != change.table.id)
+        self._sharers = [table for table in others if self._catalog.path_of(target_name(options, table)) == self.path]
+        """The other tables that go to this target."""
         self._start = f"ALTER TABLE {session.name_of(self.path)}"
 
     def apply(self) -> None:
         kind, old, new = self._change.kind, self._in_target(self._change.old), self._in_target(self._change.new)
         target = self._catalog.table(self.path)
-        if kind is ChangeKind.ADD_TABLE and not self._is_shared:
+        if kind is ChangeKind.ADD_TABLE and not self._sharers:
             targets = preparing.survey(self._catalog, self._options, [self._change.table])
             preparing.apply_to_tables(self._catalog, self._options, targets, lambda: None)
         elif target is None:  # Its owner has dropped it, to have it made anew from a snapshot.
@@ -72,7 +71,7 @@ class Alteration:
         elif old and new and kind is ChangeKind.RENAME_COLUMN:
             self._rename(target, old, new)
         elif old and new:
-            self._widen(target, old, new)
+            self._retype(target, old, new)
         elif old:
             self._drop(target, old)
         elif new:
@@ -82,7 +81,7 @@ class Alteration:
         return column and replace(column, name=self._options.field_ide.apply(column.name))
 
     def _empty(self) -> None:
-        if not self._is_shared:
+        if not self._sharers:
             self._catalog.empty([self.path])
         elif self._change.kind is ChangeKind.TRUNCATE:
             again = f"qanat resume ID --snapshot {self._change.table.id}"
@@ -90,22 +89,34 @@ class Alteration:
         else:
             log.warning("%s also holds other tables' rows, so it keeps any that the source has lost", self.path)
 
+    def _in_sharers(self, name: str) -> list[Column]:
+        columns = (self._in_target(column) for table in self._sharers for column in table.columns)
+        return [column for column in columns if column and column.name == name]
+
     def _add(self, target: Table, column: Column) -> None:
         """It may hold NULL, since a change's own rows need not have come yet."""
-        fill, table = self._change.fill, self._change.table
+        fill, table, shared = column.default, self._change.table, self._in_sharers(column.name)
+        if any(other.default != fill for other in shared) and not self._change.is_read_again:
+            raise JobError(
+                "it also holds the rows of tables in which that column got another default",
+                fix=f"have this table's rows read again: qanat resume ID --snapshot {table.id}",
+            )
         default = None if fill is None or column.sink_type else self._catalog.default_of(column, fill)
-        is_new = column_named(target, column.name) is None
-        if is_new:
+        if is_new := column_named(target, column.name) is None:
             declared = f"{self._session.quote(column.name)} {self._catalog.declared_type(column, table)}"
             self._session.execute(f"{self._start} ADD COLUMN {declared}{f' DEFAULT {default}' if default else ''}")
-        if fill is not None and not (is_new and default):
+        if fill is not None and not (default and (is_new or shared)):
             value = text.parse(pa.array([fill]), column.type)
             target = existing_table(self._catalog, self.path)
             with self._session.transaction():
                 fill_column(self._dialect, self._session, self._options, table, target, column, value)
 
     def _drop(self, target: Table, column: Column) -> None:
-        if found := column_named(target, column.name):
+        if self._in_sharers(column.name):
+            log.warning("%s keeps the column %s, and its values, while other tables have it", self.path, column.name)
+        elif found := column_named(target, column.name):
+            if target.primary_key and found.name in target.primary_key.columns:
+                raise JobError(f"{found.name} is in its key", fix="drop the target, and resume with --snapshot")
             for statement in self._catalog.before_dropping(target, found):
                 self._session.execute(statement)
             self._session.execute(f"{self._start} DROP COLUMN {self._session.quote(found.name)}")
@@ -118,13 +129,17 @@ class Alteration:
             quote = self._session.quote
             self._session.execute(f"{self._start} RENAME COLUMN {quote(found.name)} TO {quote(new.name)}")
 
-    def _widen(self, target: Table, old: Column, new: Column) -> None:
-        """Never narrows. A type of the target's owner's own choosing stays, and refuses what it cannot hold."""
-        if not (found := column_named(target, new.name)):
-            return
-        is_too_narrow = holds(new, found) and not holds(found, new) and not holds(old, new) and not new.sink_type
-        new_type = self._catalog.declared_type(new, self._change.table) if is_too_narrow else None
-        allows_null = new.nullable and not old.nullable and not found.nullable
-        if new_type or allows_null:
-            for statement in self._catalog.widening(target, found, new_type, allows_null):
-                self._session.execute(statement)
+    def _retype(self, target: Table, old: Column, new: Column) -> None:
+        """Never narrows. A type that neither holds the new one nor fits in it is replaced, if the rows come again."""
+        found = column_named(target, new.name)
+        is_replaced = self._change.is_read_again and not (holds(new, old) or holds(old, new) or new.sink_type)
+        if is_replaced and not self._sharers and not (found and (holds(found, new) or holds(new, found))):
+            self._drop(target, new)
+            self._add(existing_table(self._catalog, self.path), new)
+        elif found:
+            is_too_narrow = holds(new, found) and not (holds(found, new) or holds(old, new) or new.sink_type)
+            new_type = self._catalog.declared_type(new, self._change.table) if is_too_narrow else None
+            allows_null = new.nullable and not old.nullable and not found.nullable
+            if new_type or allows_null:
+                for statement in self._catalog.widening(target, found, new_type, allows_null):
+                    self._session.execute(statement)

@@ -255,7 +255,7 @@ class JdbcSinkOptions(ConnectionOptions, SinkOptions):
             "Exactly once needs no XA here.",
         ),
     }
-    adjustable: ClassVar[frozenset[str]] = ConnectionOptions.adjustable | {"allow_loss"}
+    adjustable: ClassVar[frozenset[str]] = ConnectionOptions.adjustable | {"allow_loss", "primary_keys"}
 
     @model_validator(mode="after")
     def _check_target(self) -> Self:

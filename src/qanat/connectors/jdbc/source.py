@@ -12,8 +12,8 @@ from qanat.connectors.jdbc.discovery import discover, with_keys_that_hold
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.options import JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.splitting import Splitter, share_out
-from qanat.connectors.jdbc.spool import Spool
 from qanat.connectors.jdbc.sql_text import sole_statement
+from qanat.connectors.spool import Spool
 from qanat.data.batch import Batch
 from qanat.data.table import Table
 from qanat.model.errors import JobError

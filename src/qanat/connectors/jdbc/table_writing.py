@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -26,6 +27,8 @@ from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind
 from qanat.data.zones import zone_named
 from qanat.model.errors import JobError
+
+log = logging.getLogger(__name__)
 
 _ONE_CHANGE = 2
 """The rows of an update."""
@@ -164,8 +167,12 @@ class _StatementWriter:
         self._loader = loader
         self._statement = statement
         self._rules = rules
+        self._has_warned = False
 
     def write(self, batch: Batch) -> None:
+        if not self._has_warned and batch.kinds is not None and changes.is_removal(batch.kinds).true_count:
+            self._has_warned = True
+            log.warning("table %s has updates or deletes, and the query runs for their old rows too", batch.table.id)
         statement, mapping = self._statement, self._statement.mapping
         if mapping is None:
             written = statement.target or batch.table

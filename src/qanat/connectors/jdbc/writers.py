@@ -5,8 +5,8 @@ from __future__ import annotations
 from qanat.connectors.contract import Fence, FlushingWriter, TransactionalWriter, Writer
 from qanat.connectors.jdbc.commit_table import CommitTable
 from qanat.connectors.jdbc.dialect import Session
-from qanat.connectors.jdbc.spool import Spool
 from qanat.connectors.jdbc.table_writing import TableWriters
+from qanat.connectors.spool import Spool
 from qanat.data.batch import Batch
 from qanat.model.progress import Checkpoint
 

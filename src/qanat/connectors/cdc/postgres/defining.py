@@ -24,11 +24,13 @@ Field = tuple[str, int, int]
 
 _STATE = """
     SELECT c.oid::bigint, n.nspname, c.relname, c.relfilenode::bigint,
-        (SELECT sum(xmin::text::bigint + attnum) FROM pg_attribute WHERE attrelid = c.oid)::bigint,
+        ARRAY(SELECT xmin::text::bigint FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
         (SELECT coalesce(sum(indexrelid::bigint), 0) FROM pg_index WHERE indrelid = c.oid AND indisunique)::bigint,
         CASE WHEN c.relkind = 'p' THEN ARRAY(
             SELECT pg_relation_filenode(relid)::bigint FROM pg_partition_tree(c.oid) WHERE isleaf ORDER BY 1
-        ) ELSE '{}' END
+        ) ELSE '{}' END,
+        (SELECT r.oid::bigint FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
+            WHERE pubname = %s AND prrelid = c.oid)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p')"""
 _ATTRIBUTES = """
     SELECT attnum, CASE WHEN NOT attisdropped THEN attname END, atttypid::bigint, atttypmod, NOT attnotnull,
@@ -44,10 +46,13 @@ class State(NamedTuple):
     name: str
     file: int
     """Changes when the table is rewritten. 0 for a partitioned one."""
-    attributes: int
+    attributes: list[int]
+    """For each column, the transaction that last changed it."""
     indexes: int
     partitions: list[int | None]
     """Their files."""
+    membership: int | None
+    """Changes when the table is taken out of the publication, even if it is put back."""
 
 
 class _Attribute(NamedTuple):
@@ -69,15 +74,18 @@ class Redefinition:
 class Definer:
     """A definition's ids are its columns' numbers. `define` shows its notes."""
 
-    def __init__(self, session: PostgresSession) -> None:
+    def __init__(self, session: PostgresSession, publication: str) -> None:
+        self._publication = publication
         self._session = session
         self._catalog = PostgresCatalog(session)
 
     def states(self, oids: Sequence[int]) -> dict[int, State]:
-        return {row[0]: State(*row) for row in self._session.query(f"{_STATE} AND c.oid = ANY(%s::oid[])", [oids])}
+        rows = self._session.query(f"{_STATE} AND c.oid = ANY(%s::oid[])", [self._publication, oids])
+        return {row[0]: State(*row) for row in rows}
 
     def state(self, path: TablePath) -> State | None:
-        rows = self._session.query(f"{_STATE} AND n.nspname = %s AND c.relname = %s", [path.schema, path.name])
+        named = f"{_STATE} AND n.nspname = %s AND c.relname = %s"
+        rows = self._session.query(named, [self._publication, path.schema, path.name])
         return State(*rows[0]) if rows else None
 
     def define(self, path: TablePath) -> Definition | None:
@@ -120,11 +128,11 @@ class Definer:
         notes = earlier.notes | {"fields": list(map(list, fields)), "last": max((earlier.notes["last"], *numbers))}
         return _following(earlier, dict(zip(numbers, columns, strict=True)), attributes, notes, earlier.key)
 
-    def as_in_catalog(self, earlier: Definition) -> Redefinition | None:
-        """For a reader that has every change made so far. None if the table has gone."""
+    def as_in_catalog(self, earlier: Definition) -> Redefinition | str:
+        """For a reader that has every change made so far. Or why the table cannot be followed any further."""
         now = self.define(earlier.table.path)
         if now is None or oid_of(now) != oid_of(earlier):
-            return None
+            return "it was dropped"
         attributes = {each.number: each for each in self._attributes(oid_of(now))}
         unique = {
             tuple(now.ids[now.table.names.index(n)] for n in key.columns if n in now.table.names)
@@ -138,6 +146,9 @@ class Definer:
             log.warning("table %s: %s; its target keeps them until a new snapshot", now.table.id, cause)
         # A rewrite that came with a change to a column may have given every row a new value.
         is_rewritten = was.file != state.file and was.attributes != state.attributes
+        is_key_altered = any(was.attributes[n - 1 : n] != state.attributes[n - 1 : n] for n in earlier.key)
+        if is_rewritten and is_key_altered:
+            return "its key was rewritten, so its rows may have other keys now"
         return replace(found, is_stale=found.is_stale or is_rewritten)
 
     def _attributes(self, oid: int) -> list[_Attribute]:
@@ -171,6 +182,7 @@ def _following(
             was is None or was.nullable or (attribute is not None and attribute.nullable and number not in key)
         )
         columns[number] = replace(column, nullable=may_be_null, comment=was.comment if was else None)
+        is_stale |= was is None and number <= earlier.notes["last"]  # It has been a generated column.
         if was is None and attribute and attribute.fill is not None:
             fills[number] = attribute.fill
             is_stale |= not _is_plain(attribute.fill, column)

@@ -24,6 +24,11 @@ _TABLE = """
 _PARTITIONS = """
     SELECT relid::text FROM pg_partition_tree(%s::oid) JOIN pg_class ON oid = relid
     WHERE level > 0 AND isleaf AND relreplident <> 'f'"""
+_DEFERRED_KEYS = """
+    SELECT conname FROM pg_constraint c WHERE conrelid = %s AND condeferrable AND (
+        contype = 'p' OR contype = 'u'
+        AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.conrelid AND contype = 'p')
+    )"""
 _GENERATED = "SELECT attname FROM pg_attribute WHERE attrelid = %s AND attgenerated <> '' AND NOT attisdropped"
 _PUBLICATION = """
     SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate, puballtables, pg_has_role(pubowner, 'USAGE')
@@ -83,6 +88,9 @@ def table_faults(session: PostgresSession, slot: Slot, publication: str, path: T
     if lacking := [name] * (not is_full) + [each for (each,) in session.query(_PARTITIONS, [oid])]:
         fix = " ".join(f"ALTER TABLE {each} REPLICA IDENTITY FULL;" for each in lacking)
         yield Fault("its updates are logged without their old rows, and so without large values", fix)
+    for (constraint,) in session.query(_DEFERRED_KEYS, [oid]):
+        cause = f"its key {constraint} is deferrable, so two rows may have one key in the log"
+        yield Fault(cause, "make that constraint anew, without DEFERRABLE")
     for (column,) in session.query(_GENERATED, [oid]):
         cause = f"its generated column {column} is not in the log, and is left out"
         yield Fault(cause, "let the target compute it", is_fatal=False)

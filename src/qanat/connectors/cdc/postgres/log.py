@@ -40,7 +40,7 @@ class PostgresLog(Log[PostgresSession]):
         super().__init__(session)
         self._slot = Slot(session, slot, publication)
         self._takes_over = takes_over
-        self._definer = Definer(session)
+        self._definer = Definer(session, self._slot.managed_publication)
         self._recent: deque[points.Transaction] = deque(maxlen=_RECENT_TRANSACTIONS)
 
     @cached_property
@@ -68,6 +68,12 @@ class PostgresLog(Log[PostgresSession]):
         return self._slot.state() is not None
 
     def retain(self, paths: Sequence[TablePath], *, may_start_afresh: bool) -> None:
+        if partition := self._slot.partition_among(paths):
+            raise JobError(
+                "it is a partition of another captured table, under whose name its changes are logged",
+                at=f"table {partition}",
+                fix="capture the one or the other",
+            )
         if not may_start_afresh:
             self._slot.add(paths)
             return
@@ -159,7 +165,7 @@ class PostgresLog(Log[PostgresSession]):
             raise LostLog(f"this server's log ends before {place}, so it is not the one that this job has read")
         wire = Wire(self.session.for_replication(), lambda pid: bool(self.session.query(_IS_BUSY, [pid])))
         try:
-            wire.start(slot.name, slot.publication(), after["lsn"])
+            wire.start(slot.name, slot.kept_publication(), after["lsn"])
         except BaseException:
             wire.close()
             raise

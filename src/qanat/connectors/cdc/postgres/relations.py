@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from qanat.connectors.cdc.definition import Definition
@@ -96,6 +96,12 @@ class Relations:
                 return _altered(point(), [_Finding(each, f"it was renamed to {name}")])
         return None
 
+    def truncation(self, oids: Sequence[bytes], point: Point) -> Altered | None:
+        emptied = tuple(filter(None, map(self.followed, oids)))
+        renamed = filter(None, (self._under_another_name(oid, lambda: point) for oid in oids))
+        gone = {table_id: cause for altered in renamed for table_id, cause in altered.gone.items()}
+        return Altered(point, emptied=emptied, gone=gone) if emptied or gone else None
+
     def look_at_the_catalog(self) -> None:
         """What is found there holds once the log has been read up to this moment."""
         began_at = time.monotonic()
@@ -107,10 +113,10 @@ class Relations:
             was, state = State(*earlier.notes["state"]), states.get(oid_of(earlier))
             if state is None or (state.schema, state.name) != (was.schema, was.name):
                 self._findings.append(_Finding(earlier, "it was renamed" if state else "it was dropped"))
-            elif state.oid not in published:
+            elif state.oid not in published or state.membership != was.membership:
                 self._findings.append(_Finding(earlier, "it was taken out of the publication"))
             elif state != was:
-                self._findings.append(_Finding(earlier, self._definer.as_in_catalog(earlier) or "it was dropped"))
+                self._findings.append(_Finding(earlier, self._definer.as_in_catalog(earlier)))
         if self._findings:
             self._found_at_lsn = self._pin()
         now = time.monotonic()

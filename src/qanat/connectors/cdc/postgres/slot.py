@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from qanat.connectors.cdc.log import LostLog
 from qanat.connectors.jdbc.postgres.session import PostgresSession
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError
@@ -25,6 +26,9 @@ _STATE = """
 _OTHER_USERS = """
     SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND pid <> pg_backend_pid()
         AND (classid, objid, objsubid) = (hashtext('qanat slots')::oid, hashtext(%s)::oid, 2)"""
+_NESTED = """
+    SELECT own::text FROM unnest(%s::text[]::regclass[]) own, pg_partition_ancestors(own) above
+    WHERE above <> own AND above = ANY(%s::text[]::regclass[])"""
 _WRITERS = """
     SELECT virtualtransaction, pid FROM pg_locks
     WHERE mode = 'RowExclusiveLock' AND granted
@@ -48,6 +52,8 @@ class Slot:
         self.name = name
         self._own_publication = f"qanat_{name}"[:63]
         self._chosen_publication = publication
+        self.managed_publication = publication or self._own_publication
+        """The one that is used unless a slot is taken over."""
         self._is_marked = False
 
     @cached_property
@@ -76,12 +82,13 @@ class Slot:
         )
 
     def published_oids(self) -> set[int]:
-        return {
-            oid
-            for (oid,) in self._session.query(
-                "SELECT relid::bigint FROM pg_get_publication_tables(%s)", [self.publication()]
-            )
-        }
+        rows = self._session.query("SELECT relid::bigint FROM pg_get_publication_tables(%s)", [self.kept_publication()])
+        return {oid for (oid,) in rows}
+
+    def kept_publication(self) -> str:
+        if not self.has(publication := self.publication()):
+            raise LostLog(f"the publication {publication} has been dropped, so changes since then are not logged")
+        return publication
 
     def mark_as_used(self) -> None:
         """Until this session ends. During a snapshot, nothing else shows that a job needs the slot."""
@@ -159,6 +166,10 @@ class Slot:
             self._session.execute(f"DROP PUBLICATION {self._session.quote(self._own_publication)}")
             dropped.append(f"the publication {self._own_publication}")
         return dropped
+
+    def partition_among(self, paths: Sequence[TablePath]) -> str | None:
+        rows = self._session.query(_NESTED, [list(map(self._session.name_of, paths))] * 2)
+        return rows[0][0] if rows else None
 
     def tables_of_another_job(self, paths: Sequence[TablePath]) -> list[str]:
         """Those that the slot was made for, if this job reads none of them."""

@@ -93,11 +93,11 @@ class PostgresStream(Stream):
             self._relations.describe(message[_BODY_AT:])
         elif kind == _TRUNCATE:
             self._changes_read += 1
-            oids = (message[at : at + 4] for at in range(_BODY_AT + 5, len(message), 4))
+            oids = [message[at : at + 4] for at in range(_BODY_AT + 5, len(message), 4)]
             if self._changes_read > self._changes_to_skip and (
-                ids := tuple(filter(None, map(self._relations.followed, oids)))
+                altered := self._relations.truncation(oids, self._point())
             ):
-                yield Altered(self._point(), emptied=ids)
+                yield altered
 
     def _catalog_changes(self, lsn: int) -> Iterator[Altered]:
         """All that was logged before `lsn` has been given."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from qanat.connectors.contract import Fence, FlushingWriter, TransactionalWriter
-from qanat.connectors.jdbc.spool import Spool
 from qanat.connectors.kafka.sink.commit_topic import CommitTopic
 from qanat.connectors.kafka.sink.options import KafkaSinkOptions
 from qanat.connectors.kafka.sink.records import RecordMaker
 from qanat.connectors.kafka.sink.sending import Sender
 from qanat.connectors.kafka.sink.topics import Topics
+from qanat.connectors.spool import Spool
 from qanat.data.batch import Batch
 from qanat.data.table import Table
 from qanat.model.errors import JobError, QanatError

@@ -1,4 +1,4 @@
-"""Batches set aside in a temporary file, so that a lock on a whole database is held only briefly."""
+"""Batches set aside in a temporary file, so that a lock or a transaction is held only briefly."""
 
 from __future__ import annotations
 
