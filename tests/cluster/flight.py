@@ -30,6 +30,7 @@ class Flight:
         steps = workflows.shell("first", first), workflows.shell("second", f"echo end >> {self._notes}", "first")
         workflows.send(api, workflows.document(*steps, name=group, worker_group=group))
         self.workflow = workflows.start(api, group)
+        self._await_changes()  # A slot is made only when no transaction is open, and the batch job's will be.
         rig.aim_at(target, env)
         self.pause = rig.pause_at("before the commit", 4)
         self.batch = api.submit(rig.job.read_text())
@@ -44,6 +45,9 @@ class Flight:
     def await_rows(self):
         before = self._streamed()
         wait_until(lambda: self._streamed() > before, "the stream to commit more rows")
+        self._await_changes()
+
+    def _await_changes(self):
         self._change_the_captured_table()
         wait_until(
             lambda: table_of(self._target, "mirror") == table_of(self._target, "captured"), "the captured changes"

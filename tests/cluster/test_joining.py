@@ -61,7 +61,7 @@ def test_a_shared_store_is_upgraded_only_when_asked_and_no_node_is_left_on_it(qa
         schema.migrate(database, 1)
     postgres.execute(OLD_WORKER)
 
-    assert "has version 1, and this Qanat needs version 2" in qanat("worker").err
+    assert f"has version 1, and this Qanat needs version {schema.VERSION}" in qanat("worker").err
     upgrading = qanat.start("store", "upgrade")
 
     def beat():
@@ -70,7 +70,7 @@ def test_a_shared_store_is_upgraded_only_when_asked_and_no_node_is_left_on_it(qa
 
     wait_until(beat, "the command to end")
     assert "still in use, by process 42 on elsewhere" in upgrading.wait().err
-    assert upgrade_store(home).endswith("from version 1 to version 2.")
+    assert upgrade_store(home).endswith(f"from version 1 to version {schema.VERSION}.")
     assert upgrade_store(home).startswith("Nothing to do")
     with closing(Store.of(home)) as store:
         assert [(each.name, each.role) for each in store.workers.serving("")] == [

@@ -75,6 +75,8 @@ class SourceSetting:
     is_streaming: bool = False
     snapshots: tuple[str, ...] = ()
     """See `Settings.snapshots`."""
+    may_repeat_rows: bool = False
+    """Every row goes straight to sinks that replace the row with its key."""
 
 
 class SourceOptions(Options):
@@ -115,6 +117,9 @@ class SinkOptions(Options):
     def table_check(self) -> Callable[[Table], object] | None:
         """If the options name columns: what raises `JobError` for a table that they do not fit."""
         return None
+
+    def upserts_by_key(self) -> bool:
+        return False
 
     def can_hold_checkpoint(self) -> bool:
         return False

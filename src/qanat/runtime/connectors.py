@@ -12,14 +12,17 @@ from qanat.plan.model import Pipeline, Plugin, Settings
 from qanat.plan.plugins import sink_options, source_options
 
 
-def setting_of(source: Plugin, settings: Settings) -> SourceSetting:
-    return SourceSetting(source.output_name, settings.is_streaming, settings.snapshots)
+def setting_of(source: Plugin, pipeline: Pipeline, settings: Settings) -> SourceSetting:
+    sinks = pipeline.sinks_of(source)
+    may_repeat_rows = all(sink.inputs == (source.id,) and sink_options(sink).upserts_by_key() for sink in sinks)
+    return SourceSetting(source.output_name, settings.is_streaming, settings.snapshots, may_repeat_rows)
 
 
 class Connectors:
     def __init__(self, pipeline: Pipeline, settings: Settings) -> None:
         self.sources = {
-            plugin.id: source_options(plugin).build(setting_of(plugin, settings)) for plugin in pipeline.sources
+            plugin.id: source_options(plugin).build(setting_of(plugin, pipeline, settings))
+            for plugin in pipeline.sources
         }
         self.sinks = {plugin.id: sink_options(plugin).build() for plugin in pipeline.sinks}
 

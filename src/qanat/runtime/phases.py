@@ -89,7 +89,7 @@ def _followers_last(context: AttemptContext, shares: list[tuple[str, Share]]) ->
     endless = {
         source.id
         for source in context.pipeline.sources
-        if followed and source_options(source).is_endless(setting_of(source, context.plan.settings))
+        if followed and source_options(source).is_endless(setting_of(source, context.pipeline, context.plan.settings))
     } - followed
     shares = [
         (source_id, replace(share, follows=True) if source_id in endless else share) for source_id, share in shares

@@ -64,9 +64,10 @@ def test_d1_the_target_ends_equal_whatever_changes_and_is_killed(capture, seed):
 
 @pytest.mark.parametrize("seed", range(SOAK_SEEDS or 1))
 def test_exactly_once_gives_a_sink_with_no_key_each_change_once(capture, seed):
+    """It is the default for such a sink."""
     churn = Churn(capture.source, seed, has_text_keys=seed % 2 == 0)
     history = {"plugin_name": "RowKindExtractor", "plugin_input": "a", "plugin_output": "b"}
-    job = {"transforms": [history], "plugin_output": "a", "sink": {"plugin_input": "b"}, "exactly_once": True}
+    job = {"transforms": [history], "plugin_output": "a", "sink": {"plugin_input": "b"}}
     capture.write_job(env=PACED, snapshot__split__size=100, **job)
     with churn.going():
         kill_throughout(capture, churn, Random(seed))

@@ -334,3 +334,27 @@ def test_a_failed_group_commit_is_an_error_only_if_the_next_run_would_start_from
             else:
                 with pytest.raises(TransientError, match="another application is subscribed"):
                     reader.acknowledge(position)
+
+
+def test_a_topic_that_was_found_and_then_made_again_is_not_read_from_its_old_offset(kafka):
+    stem = kafka.name()
+    kafka.topic(1, f"{stem}-0")
+    run = Run(kafka, f"{stem}-.*", is_streaming=True, pattern=True)
+    kafka.send(topic := kafka.topic(1, f"{stem}-1"), rows(1, 2))
+    with run.open() as reader:
+        mark = until(reader, lambda seen: len(ids_in(seen)) == 2)[-1]
+    kafka.tell("topic_delete", topic)
+    kafka.send(kafka.topic(1, topic), rows(3, 4, 5))
+    with run.open(mark.position) as reader, pytest.raises(JobError, match="it was made again"):
+        until(reader, ids_in)
+
+
+def test_a_stream_goes_on_without_a_deleted_topic_of_its_pattern(kafka, caplog):
+    stem = kafka.name()
+    gone, kept = (kafka.topic(1, f"{stem}-{number}") for number in range(2))
+    run = Run(kafka, f"{stem}-.*", is_streaming=True, pattern=True)
+    kafka.tell("topic_set_error", gone, KafkaError.UNKNOWN_TOPIC_OR_PART)
+    kafka.send(kept, rows(1))
+    with run.open() as reader:
+        assert ids_in(until(reader, ids_in)) == [1]
+    assert f"topic {gone} has been deleted" in caplog.text

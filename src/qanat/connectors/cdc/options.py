@@ -86,8 +86,10 @@ class CaptureOptions(SourceOptions):
     )
     stop: Stop = Field(Stop.NEVER, alias="stop.mode", description="Where the log ends.")
     stop_time_ms: int | None = Field(None, alias="stop.timestamp", ge=0, description="For `timestamp`: ms since 1970.")
-    exactly_once: bool = Field(
-        False, description="Pass over the changes that the snapshot already holds, so that a sink needs no key."
+    exactly_once: bool | None = Field(
+        None,
+        description="Pass over the changes that the snapshot already holds, so that a sink needs no key. "
+        "Without it: true, unless the rows go straight to Jdbc sinks that upsert.",
     )
     split_size: int | None = Field(
         None, alias="snapshot.split.size", gt=0, description="Rows in a split. Without it, a split is about 16 MB."
@@ -236,7 +238,9 @@ class CaptureOptions(SourceOptions):
     def build(self, setting: SourceSetting) -> Source:
         from qanat.connectors.cdc.source import CaptureSource
 
-        source = CaptureSource(self, setting.snapshots)
+        may_replay = setting.may_repeat_rows and self.format == "DEFAULT"
+        is_exact = not may_replay if self.exactly_once is None else self.exactly_once
+        source = CaptureSource(self.model_copy(update={"exactly_once": is_exact}), setting.snapshots)
         if self.format == "DEFAULT":
             return source
         from qanat.connectors.cdc.debezium import DebeziumSource

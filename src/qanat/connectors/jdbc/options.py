@@ -312,6 +312,9 @@ class JdbcSinkOptions(ConnectionOptions, SinkOptions):
         parts = (database, self.schema_name, f"{self.table_prefix}{self.table}{self.table_suffix}")
         return _site(address), ".".join(filter(None, parts))
 
+    def upserts_by_key(self) -> bool:
+        return self.upserts and not self.query
+
     def can_hold_checkpoint(self) -> bool:
         return bool(self.commit_table)
 

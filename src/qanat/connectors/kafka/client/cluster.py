@@ -26,6 +26,8 @@ from qanat.model.errors import JobError, QanatError, TransientError
 _FIRST_TRY_SECONDS = 0.5
 _REFUSALS_SECONDS = 3.0
 """How long a cluster that refuses every connection is tried."""
+_COPIES = 3
+"""At least, where there are as many brokers. Their own default is one."""
 _NO_ID = "A" * 22
 
 
@@ -96,7 +98,12 @@ class Cluster:
     def create(self, topic: str, config: dict[str, str]) -> None:
         """With one partition. It may exist already, and a cluster that takes no such request is left alone."""
         if self._controller is not None:
-            future = self._admin.create_topics([NewTopic(topic, 1, config=config)], request_timeout=self.timeout)[topic]
+            copies = max(
+                int(self.setting("default.replication.factor") or 0), min(_COPIES, len(self._metadata(topic).brokers))
+            )
+            future = self._admin.create_topics(
+                [NewTopic(topic, 1, copies, config=config)], request_timeout=self.timeout
+            )[topic]
             if _code_of(future) not in (KafkaError.TOPIC_ALREADY_EXISTS, KafkaError._UNSUPPORTED_FEATURE):
                 self._answer(future, f"topic {topic}")
 

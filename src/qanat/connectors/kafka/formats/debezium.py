@@ -38,6 +38,7 @@ class DebeziumDecoder(ConnectDecoder):
         if not (wanted := self.options.debezium_table) or not isinstance(payload, dict):
             return False
         source = payload["source"] if isinstance(payload.get("source"), dict) else {}
+        source = {"db": source.get("database")} | source  # As SeaTunnel's sink writes it, and ours.
         names = {"db": wanted.database_name, "schema": wanted.schema_name, "table": wanted.table_name}
         return any(name and source.get(key) != name for key, name in names.items())
 

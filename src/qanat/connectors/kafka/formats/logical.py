@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import logging
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -12,6 +13,8 @@ from qanat.connectors.kafka.formats.contract import BadMessage
 from qanat.data.json_values import layout_of
 from qanat.data.types import NUMBERS, DataType, Kind
 from qanat.model.json import Json
+
+log = logging.getLogger(__name__)
 
 Convert = Callable[[Json], Json]
 
@@ -58,12 +61,22 @@ def converter(schema: Json, type_: DataType, scale: int | None = None) -> Conver
 def row_converter(schema: Json, fields: dict[str, tuple[DataType, int | None]]) -> Convert:
     schemas = {field["field"].lower(): field for field in (schema or {}).get("fields", ())}
     converters = {name.lower(): converter(schemas.get(name.lower()), *column) for name, column in fields.items()}
+    unsure = {
+        name.lower()
+        for name, (type_, scale) in fields.items()
+        if type_.kind in _SURE_SECONDS and scale is None and not schemas.get(name.lower(), {}).get("name")
+    }
 
     def convert(given: Json) -> Json:
         if not isinstance(given, dict):
             return given
         row = dict(given)
         for key, value in given.items():
+            if unsure and type(value) is int and key.lower() in unsure:
+                unsure.remove(key.lower())
+                log.warning(
+                    "column %s: its unit is guessed, which can misread a small value; give it a columnScale", key
+                )
             if value is not None and (change := converters.get(key.lower())):
                 try:
                     row[key] = change(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -23,6 +24,8 @@ from qanat.model.progress import Checkpoint
 _CONFIG = {"cleanup.policy": "compact", "segment.bytes": str(16 << 20), "min.cleanable.dirty.ratio": "0.1"}
 _READING = {"isolation.level": "read_committed", "auto.offset.reset": "earliest", "fetch.wait.max.ms": 10}
 _WAIT_SECONDS = 0.2
+_MOST_PLAIN_BYTES = 16 << 10
+"""A larger checkpoint is compressed: it may hold many tables' definitions, and must fit one message."""
 
 
 class CommitTopic:
@@ -38,9 +41,11 @@ class CommitTopic:
             return False
         for operation in ("Write", "Read"):
             self._cluster.inspect([self.name], operation)
-        if "compact" not in (self._cluster.setting("cleanup.policy", self.name) or "compact"):
+        if "delete" in (self._cluster.setting("cleanup.policy", self.name) or "compact"):
             fix = f"kafka-configs.sh --alter --topic {self.name} --add-config cleanup.policy=compact"
-            raise JobError("it is not compacted, so checkpoints would expire", at=f"topic {self.name}", fix=fix)
+            raise JobError(
+                "its cleanup.policy has delete, so checkpoints would expire", at=f"topic {self.name}", fix=fix
+            )
         return True
 
     def prepare(self) -> int:
@@ -58,8 +63,9 @@ class CommitTopic:
         return 0
 
     def records(self, key: str, checkpoint: Checkpoint) -> Batch:
-        value = json.dumps(checkpoint.to_json(), separators=(",", ":"))
-        parts = {"value": value.encode(), "key": key.encode(), "partition": self._partition.number}
+        value = json.dumps(checkpoint.to_json(), separators=(",", ":")).encode()
+        value = value if len(value) <= _MOST_PLAIN_BYTES else zlib.compress(value)
+        parts = {"value": value, "key": key.encode(), "partition": self._partition.number}
         return records_for(self.name, {name: pa.array([part]) for name, part in parts.items()})
 
     def last(self, key: str, since: int) -> Checkpoint:
@@ -74,7 +80,7 @@ class CommitTopic:
                     found = message.value()
         except KafkaException as exception:
             raise translated(error_in(exception), f"topic {self.name}") from None
-        return Checkpoint.from_json(found and json.loads(found))
+        return Checkpoint.from_json(found and json.loads(found if found.startswith(b"{") else zlib.decompress(found)))
 
     def _messages(self, start: int, end: int) -> Iterator[Message]:
         """Up to the true end: another task's open transaction hides all after it, and that may be our checkpoint."""

@@ -94,6 +94,8 @@ class RecordMaker:
             return pc.fill_null(batch.rows["partition"], ANY_PARTITION)
         if options.format.holds_changes and not self._keys:  # One partition keeps the whole table in order.
             return pa.repeat(zlib.crc32(self._table.id.encode()) % count, len(batch))
+        if options.format is Format.COMPATIBLE_DEBEZIUM_JSON:  # Likewise for a table that has no key.
+            return pc.if_else(made["key"].is_null(), 0, ANY_PARTITION)
         return pa.repeat(ANY_PARTITION, len(batch))
 
     def _extras(self, batch: Batch) -> Parts:

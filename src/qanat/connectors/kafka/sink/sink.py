@@ -14,6 +14,7 @@ from qanat.connectors.kafka.sink.sending import Sender
 from qanat.connectors.kafka.sink.topics import Topics
 from qanat.connectors.kafka.sink.writers import ReplayingWriter, TransactionWriter
 from qanat.data.table import Table
+from qanat.data.table_changes import ChangeKind, TableChange
 from qanat.model.json import Json
 
 log = logging.getLogger(__name__)
@@ -52,9 +53,29 @@ class KafkaSink(Sink):
         since = state["commits_since"]
         return ReplayingWriter(self._options) if since is None else TransactionWriter(self._options, since, fence)
 
+    def alter(self, change: TableChange, tables: Sequence[Table], state: Json, fence: Fence) -> None:
+        super().alter(change, tables, state, fence)
+        if change.new and change.new.name in self._options.key_columns(change.table):
+            words = "table %s: %s, which is in the key, so a row's changes from here on may go to another partition"
+            log.warning(words, change.table.id, change)
+        elif change.kind is ChangeKind.ADD_COLUMN and change.new and change.new.default is not None:
+            log.warning("table %s: %s, and no message gives the older rows its default", change.table.id, change)
+
+    def _warn_of_disorder(self, table: Table) -> None:
+        options, key = self._options, table.primary_key.columns if table.primary_key else ()
+        is_routed_by_key = not options.assign_partitions and set(options.key_columns(table)) <= set(key)
+        if options.format.holds_changes and options.partition is None and not is_routed_by_key:
+            log.warning(
+                "table %s: its changes are routed by more than its primary key, so those of one row may reach "
+                "different partitions, and be read out of order",
+                table.id,
+            )
+
     def _topics_of(self, tables: Sequence[Table]) -> tuple[Topics, list[str]]:
         """With the names that do not hang on rows. Binding each table to the format also shows whether it fits."""
         names = {RecordMaker(self._options, table).fixed_topic for table in tables}
+        for table in tables:
+            self._warn_of_disorder(table)
         topics = Topics(self._options)
         if not any(names):
             topics.cluster.topics()  # Any question shows whether the login is accepted.

@@ -7,8 +7,11 @@ from collections.abc import Mapping
 
 from qanat.connectors.kafka.client.cluster import Offsets, Partition
 from qanat.connectors.kafka.source.work import Work, offsets_from_json, offsets_to_json
+from qanat.model.errors import JobError
 from qanat.model.json import Json
 from qanat.model.progress import Lag
+
+NEW_RUN = "start a new run, with a start_mode that says where to go on"
 
 
 class Cursor:
@@ -18,17 +21,32 @@ class Cursor:
         self.ends = offsets_from_json(work.ends)
         self.skipped: Counter[str] = Counter(after["skipped"] if after else {})
         """Messages that gave no row, by reason. They ride in the checkpoint, so the counts are exact."""
+        self.topic_ids: dict[str, str] = dict(after["topic_ids"] if after else work.topic_ids)
+        """A topic that is made again has another id, and its offsets mean other messages."""
+        self.absent: set[str] = set()
+        """Topics that matched a pattern and have gone. Their offsets are kept, in case they come back."""
         self._newest: Offsets = {}
         self._seen_at = 0.0
         self._as_of: dict[Partition, float] = {}
 
     @property
     def position(self) -> Json:
-        return {"offsets": offsets_to_json(self.offsets), "skipped": dict(+self.skipped)}
+        return {
+            "offsets": offsets_to_json(self.offsets),
+            "skipped": dict(+self.skipped),
+            "topic_ids": dict(self.topic_ids),
+        }
 
     @property
     def unfinished(self) -> Offsets:
-        return {each: at for each, at in self.offsets.items() if each not in self.ends or at < self.ends[each]}
+        present = ((each, at) for each, at in self.offsets.items() if each.topic not in self.absent)
+        return {each: at for each, at in present if each not in self.ends or at < self.ends[each]}
+
+    def see_ids(self, ids: Mapping[str, str]) -> None:
+        for topic, seen in ids.items():
+            if self.topic_ids.setdefault(topic, seen) != seen:
+                cause = "it is not the topic that this run has read: it was made again, or this is another cluster"
+                raise JobError(cause, at=f"topic {topic}", fix=f"correct bootstrap.servers, or {NEW_RUN}")
 
     def advance(self, partition: Partition, offset: int, written_at: float | None = None) -> None:
         """All before `offset` has been read. Offsets have gaps, so this may leap over the partition's end."""

@@ -27,6 +27,9 @@ class Sighting:
     ends: Offsets
     found: Offsets
     """The first offset of each partition that this reader has adopted in this attempt."""
+    topic_ids: dict[str, str]
+    returned: frozenset[str]
+    """Of the topics that were absent."""
 
 
 class Lookout:
@@ -36,11 +39,13 @@ class Lookout:
         cluster: Cluster,
         work: Work,
         partitions: Iterable[Partition],
+        absent: Iterable[str],
         discovers: bool,
     ) -> None:
         self._options = options
         self._work = work
         self._watched = set(partitions)
+        self._absent, self._returned = frozenset(absent), frozenset[str]()
         self._found: Offsets = {}
         self._discovery_seconds = options.discovery_ms / 1000 if discovers and options.discovery_ms > 0 else math.inf
         self._discover_at = 0.0 if self._discovery_seconds < math.inf else math.inf
@@ -83,17 +88,19 @@ class Lookout:
         if time.monotonic() >= self._discover_at:
             self._discover(cluster)
             self._discover_at = time.monotonic() + self._discovery_seconds
+        topics = {topic for topic, _ in self._watched}
         if self._trouble:
-            for topic in {topic for topic, _ in self._watched}:
+            for topic in topics:
                 cluster.topic(topic)  # A leader may have moved.
         ends = cluster.ends(self._watched, self._options.reads_committed)
-        return Sighting(began, ends, dict(self._found))
+        return Sighting(began, ends, dict(self._found), cluster.inspect(topics, "Read"), self._returned)
 
     def _discover(self, cluster: Cluster) -> None:
         endless = [config for config in self._options.tables if config.end_timestamp is None]
         topics: dict[str, Leaders] = {name: cluster.topic(name) or {} for each in endless for name in each.topics}
         if any(config.pattern for config in endless):
             topics |= {name: led for name, led in cluster.topics().items() if any(c.reads(name) for c in endless)}
+        self._returned = self._absent.intersection(name for name, leaders in topics.items() if leaders)
         led = (Partition(topic, number) for topic, leaders in topics.items() for number in leaders if leaders[number])
         new = [partition for partition in led if partition not in self._watched and self._work.adopts(partition)]
         for partition, first in cluster.starts(new).items():

@@ -14,7 +14,7 @@ from qanat.connectors.contract import Event, Idle, Mark, Reader
 from qanat.connectors.kafka.client.cluster import Cluster, Offsets, Partition
 from qanat.connectors.kafka.client.connecting import new_consumer
 from qanat.connectors.kafka.client.errors import MISSING, Troubles, error_in, translated
-from qanat.connectors.kafka.source.cursor import Cursor
+from qanat.connectors.kafka.source.cursor import NEW_RUN, Cursor
 from qanat.connectors.kafka.source.group import GroupOffsets
 from qanat.connectors.kafka.source.lookout import Lookout, Sighting
 from qanat.connectors.kafka.source.options import KafkaSourceOptions
@@ -31,7 +31,6 @@ _WAIT_SECONDS = 0.2
 _GATHER_SECONDS = 0.02
 _MOST_MESSAGES = 20_000
 _REPORT_SECONDS = 60.0
-_NEW_RUN = "start a new run, with a start_mode that says where to go on"
 
 
 class KafkaReader(Reader):
@@ -93,29 +92,30 @@ class KafkaReader(Reader):
 
     def _connect(self) -> tuple[Consumer, Lookout]:
         settings, cluster = self._options.client, Cluster(self._options.client)
-        unfinished = self._cursor.unfinished
-        present = {topic for topic in {topic for topic, _ in unfinished} if cluster.topic(topic)}
-        ids = cluster.inspect(present, "Read")
-        for topic, _ in unfinished:
-            if topic not in present:
-                raise JobError("it has been deleted since this run began", at=f"topic {topic}", fix=_NEW_RUN)
-            if topic in ids and self._work.topic_ids.get(topic, ids[topic]) != ids[topic]:
-                cause = "it is not the topic that this run began with: it was made again, or this is another cluster"
-                raise JobError(cause, at=f"topic {topic}", fix=f"correct bootstrap.servers, or {_NEW_RUN}")
+        cursor, named = self._cursor, {name for table in self._tables for name in table.config.topics}
+        for topic in {topic for topic, _ in cursor.unfinished}:
+            if not cluster.topic(topic):
+                if topic in named or not self._is_endless:
+                    raise JobError("it has been deleted since this run began", at=f"topic {topic}", fix=NEW_RUN)
+                log.warning("topic %s has been deleted, along with any of its messages that were unread", topic)
+                cursor.absent.add(topic)
+        self._lookout = Lookout(self._options, cluster, self._work, cursor.unfinished, cursor.absent, self._is_endless)
         self._consumer = new_consumer(settings, Troubles(settings.servers), self._options.group)
-        self._lookout = Lookout(self._options, cluster, self._work, unfinished, discovers=self._is_endless)
         return self._consumer, self._lookout
 
     def _heed(self, sighting: Sighting) -> None:
         if sighting is self._sighting:
             return
         self._sighting, cursor = sighting, self._cursor
+        if back := sighting.returned:
+            raise TransientError("it is there again", at=f"topic {min(back)}")  # The next attempt looks at its id.
+        cursor.see_ids(sighting.topic_ids)
         cursor.offsets = sighting.found | cursor.offsets
         cursor.see_ends(sighting.ends, sighting.at)
         for partition in cursor.unfinished.keys() & cursor.ends.keys():
             if (now := sighting.ends[partition]) < cursor.ends[partition]:
                 cause = f"it ended at offset {cursor.ends[partition]} when this run began, and now ends at {now}"
-                raise TransientError(cause, at=str(partition), fix=f"if the brokers have lost messages, {_NEW_RUN}")
+                raise TransientError(cause, at=str(partition), fix=f"if the brokers have lost messages, {NEW_RUN}")
 
     def _assign(self, consumer: Consumer) -> None:
         wanted: Offsets = self._cursor.unfinished
@@ -169,7 +169,7 @@ class KafkaReader(Reader):
             self._cursor.advance(partition, offset)  # Past transaction markers and aborted messages, never seen.
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
             cause = f"offset {offset} is no longer there: the messages have expired unread, or the log was cut back"
-            raise JobError(cause, at=str(partition), fix=f"{_NEW_RUN}, and keep the topic's messages for longer")
+            raise JobError(cause, at=str(partition), fix=f"{NEW_RUN}, and keep the topic's messages for longer")
         elif error.code() in (*MISSING, KafkaError._UNKNOWN_PARTITION):
             # One broker may not have heard of it yet. If it is gone, the next attempt says so.
             raise TransientError(error.str(), at=str(partition))
