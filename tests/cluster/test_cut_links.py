@@ -73,7 +73,8 @@ def test_a_worker_that_cannot_send_to_the_store_is_told_by_the_leader_to_end_its
 
 def test_the_late_commit_of_a_worker_that_reaches_only_the_target_changes_nothing(nodes, network, rig, flight):
     successor, script = flight.hold_successor(), psutil.Process(flight.first_script)
-    with network.cut("worker-1", STORE, *MASTERS):
+    # Both ways, or the leader's word that it is replaced might reach the worker and end the old attempt first.
+    with network.cut(nodes.leader().name, "worker-1"), network.cut("worker-1", STORE, *MASTERS):
         successor.reached(nodes["worker-1"].process)
         flight.pause.release()
         wait_until(lambda: rig.has_closed_its_writer(flight.held_attempt), "the old attempt to be refused")

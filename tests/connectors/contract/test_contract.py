@@ -22,9 +22,6 @@ from qanat.plan.prepared import Prepared
 from tests.connectors.cdc.rig import create, source_options
 from tests.support import direct
 from tests.support.fleet import KINDS
-from tests.support.kafka_server import kafka
-
-__all__ = ["kafka"]
 
 ROW_COUNT = 60
 PEOPLE = Table(

@@ -237,3 +237,19 @@ def test_what_is_missing_or_denied_is_named_before_any_row_moves(kafka, caplog):
     kafka.tell("topic_set_error", kafka.topic(name=missing), KafkaError.UNKNOWN_TOPIC_OR_PART)
     with pytest.raises(JobError, match="does not create it on first use"):
         write(kafka, missing, people("a"), **{"kafka.config": IMPATIENT})
+
+
+def test_a_checkpoint_may_be_larger_than_a_message(kafka):
+    task, checkpoint = Transactions(kafka), Checkpoint(1, [f"column {n}" for n in range(200_000)])
+    with task.attempt() as writer:
+        writer.recover(Checkpoint())
+        writer.commit(checkpoint)
+    with task.attempt(epoch=2) as later:
+        assert later.recover(Checkpoint()) == checkpoint
+
+
+@pytest.mark.parametrize(("routing", "is_told"), [({}, False), ({"partition_key_fields": ["name"]}, True)])
+def test_changes_that_are_not_routed_by_their_key_get_a_warning(kafka, caplog, routing, is_told):
+    table = replace(PEOPLE, keys=(Key(KeyKind.PRIMARY, None, ("id",)),))
+    direct.sink_of(kafka.options(kafka.topic(2), format="canal_json", **routing)).check([table], True)
+    assert ("read out of order" in caplog.text) == is_told
