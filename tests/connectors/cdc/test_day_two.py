@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 
 from tests.connectors.cdc.rig import JOB_ID, contents, purge_the_log
+from tests.exactly_once.rig import SOAK_SEEDS
 from tests.support.waiting import wait_until
 
 PEOPLE = [(n, f"p{n}") for n in range(1, 6)]
@@ -207,18 +208,17 @@ def test_a_slot_in_use_is_neither_dropped_nor_given_to_another_job(from_postgres
 
 def test_d8_a_connection_that_drops_within_a_huge_transaction_loses_and_doubles_nothing(either):
     """The sink only inserts, so a row that came twice would be there twice."""
-    source, target, rows = either.source, either.target, 100_000
+    source, target, digits = either.source, either.target, 6 if SOAK_SEEDS else 5
     either.create(columns="id int PRIMARY KEY, name varchar(200)")
     target.execute("CREATE TABLE t (id int, name text)")
     either.follow(env={"job.retry.interval.seconds": 0})
     numbers = " CROSS JOIN ".join(
-        f"(SELECT {' UNION SELECT '.join(f'{n} d' for n in range(10))}) p{place}" for place in range(5)
+        f"(SELECT {' UNION SELECT '.join(f'{n} d' for n in range(10))}) p{place}" for place in range(digits)
     )
     with closing(target.connect(autocommit=False)) as blocker:
         blocker.execute("LOCK TABLE t")
-        source.execute(
-            f"INSERT INTO t SELECT {' + '.join(f'p{n}.d * {10**n}' for n in range(5))}, repeat('x', 200) FROM {numbers}"
-        )
+        number = " + ".join(f"p{place}.d * {10**place}" for place in range(digits))
+        source.execute(f"INSERT INTO t SELECT {number}, repeat('x', 200) FROM {numbers}")
         either.wait(lambda: target.rows("SELECT 1 FROM pg_locks WHERE NOT granted"), "the first rows to come")
         if source.kind == "postgres":
             assert source.value(
@@ -228,5 +228,14 @@ def test_d8_a_connection_that_drops_within_a_huge_transaction_loses_and_doubles_
             dumps = "SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%%' AND db = %s"
             source.execute(f"KILL {source.value(dumps, [source.name])}")
     either.wait(lambda: target.value("SELECT count(*) FROM t"), "the transaction")
-    assert target.rows("SELECT count(*), count(DISTINCT id) FROM t") == [(rows, rows)]
+    assert target.rows("SELECT count(*), count(DISTINCT id) FROM t") == [(10**digits, 10**digits)]
     assert either.status()["tasks"][-1]["attempts"] == 2
+
+
+def test_a_stream_outlives_a_crash_of_its_source(capture):
+    capture.create(rows=PEOPLE)
+    capture.follow(env={"job.retry.times": 200, "job.retry.interval.seconds": 1})
+    capture.source.execute("DELETE FROM t WHERE id = 1")
+    capture.source.server.restart()
+    capture.source.execute("DELETE FROM t WHERE id = 2")
+    capture.catch_up()
