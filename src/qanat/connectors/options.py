@@ -77,6 +77,8 @@ class SourceSetting:
     """See `Settings.snapshots`."""
     may_repeat_rows: bool = False
     """Every row goes straight to sinks that replace the row with its key."""
+    rows_per_mark: int | None = None
+    """As in `Pace`, but as it is now: a resume may have changed the rate limit."""
 
 
 class SourceOptions(Options):

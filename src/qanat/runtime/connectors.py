@@ -10,12 +10,14 @@ from qanat.connectors.options import SourceSetting
 from qanat.model.errors import QanatError
 from qanat.plan.model import Pipeline, Plugin, Settings
 from qanat.plan.plugins import sink_options, source_options
+from qanat.runtime.pacing import pace_of
 
 
 def setting_of(source: Plugin, pipeline: Pipeline, settings: Settings) -> SourceSetting:
     sinks = pipeline.sinks_of(source)
     may_repeat_rows = all(sink.inputs == (source.id,) and sink_options(sink).upserts_by_key() for sink in sinks)
-    return SourceSetting(source.output_name, settings.is_streaming, settings.snapshots, may_repeat_rows)
+    rows_per_mark = pace_of(settings, source.parallelism).rows_per_mark
+    return SourceSetting(source.output_name, settings.is_streaming, settings.snapshots, may_repeat_rows, rows_per_mark)
 
 
 class Connectors:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from qanat.connectors.contract import Pace
-from qanat.data.batch import Batch
 from qanat.data.kinds import RowKind
 from qanat.plan.model import Settings
+
+if TYPE_CHECKING:
+    from qanat.data.batch import Batch
 
 DEFAULT_CHECKPOINT_SECONDS = 1.0
 _STAGED_STREAM_SECONDS = 10.0

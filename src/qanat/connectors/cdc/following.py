@@ -21,6 +21,7 @@ from qanat.connectors.cdc.stocktaking import Stocktaking
 from qanat.connectors.cdc.tables import Tables
 from qanat.connectors.contract import Event, Idle, Mark, Pace, Reader, SchemaChange
 from qanat.connectors.jdbc.dialect import Dialect
+from qanat.connectors.options import SourceSetting
 from qanat.model.errors import JobError
 from qanat.model.json import Json
 
@@ -42,14 +43,15 @@ class LogReader(Reader):
         opening: AbstractContextManager[Log[Any]],
         work: LogWork,
         position: LogPosition | None,
-        requests: Sequence[str],
+        setting: SourceSetting,
     ) -> None:
         self._closers = ExitStack()
         exact_tables = {table_id for table_id, each in work.definitions.items() if is_exact(options, each)}
         start = position or first_position(work, exact_tables)
-        self._follower = _Follower(options, dialect, self._closers.enter_context(opening), work, start)
+        log, pace = self._closers.enter_context(opening), Pace(1, setting.rows_per_mark)
+        self._follower = _Follower(options, dialect, log, work, start, pace)
         self._closers.callback(self._follower.close)
-        self._requests = requests
+        self._requests = setting.snapshots
 
     def __iter__(self) -> Iterator[Event]:
         try:
@@ -68,7 +70,13 @@ class LogReader(Reader):
 
 class _Follower:
     def __init__(
-        self, options: CaptureOptions, dialect: Dialect[Any], log: Log[Any], work: LogWork, position: LogPosition
+        self,
+        options: CaptureOptions,
+        dialect: Dialect[Any],
+        log: Log[Any],
+        work: LogWork,
+        position: LogPosition,
+        pace: Pace,
     ) -> None:
         self._options = options
         self._log = log
@@ -76,8 +84,8 @@ class _Follower:
         self._point = position.point
         self._tables = tables = Tables(options, log, work, position)
         snapshots = Snapshots(options, dialect, log)
-        self._gathering = Gathering(log, snapshots, tables, work.rows_per_mark)
-        self._copying = Copying(options, log, snapshots, tables, Pace(1, work.rows_per_mark))
+        self._gathering = Gathering(log, snapshots, tables, pace.rows_per_mark)
+        self._copying = Copying(options, log, snapshots, tables, pace)
         self._stock = Stocktaking(options, log, Selection(options, dialect.catalog(log.session), log), tables)
         self._gauge = Gauge(log, position.as_of)
         self.stream: Stream | None = None

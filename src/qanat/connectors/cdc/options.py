@@ -240,7 +240,7 @@ class CaptureOptions(SourceOptions):
 
         may_replay = setting.may_repeat_rows and self.format == "DEFAULT"
         is_exact = not may_replay if self.exactly_once is None else self.exactly_once
-        source = CaptureSource(self.model_copy(update={"exactly_once": is_exact}), setting.snapshots)
+        source = CaptureSource(self.model_copy(update={"exactly_once": is_exact}), setting)
         if self.format == "DEFAULT":
             return source
         from qanat.connectors.cdc.debezium import DebeziumSource

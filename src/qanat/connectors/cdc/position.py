@@ -98,7 +98,6 @@ class LogWork:
     pinned_at: float
     is_from_the_past: bool
     """The log starts before `pinned`, and those changes are wanted."""
-    rows_per_mark: int | None = None
     cuts: dict[str, Cut] = field(default_factory=dict)
     shares: tuple[tuple[tuple[str, int], ...], ...] = ()
     """The splits of each share of the snapshot."""

@@ -22,6 +22,7 @@ from qanat.connectors.cdc.snapshot import Changed, Snapshots, is_exact
 from qanat.connectors.contract import Event, Fence, Mark, Pace, Reader, Share, Source
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.splitting import Split, share_out
+from qanat.connectors.options import SourceSetting
 from qanat.data.table import Table
 from qanat.model.errors import JobError, TransientError
 from qanat.model.json import Json
@@ -32,10 +33,10 @@ _FROM_THE_PRESENT = (Startup.INITIAL, Startup.LATEST)
 
 
 class CaptureSource(JdbcEndpoint, Source):
-    def __init__(self, options: CaptureOptions, requests: Sequence[str]) -> None:
+    def __init__(self, options: CaptureOptions, setting: SourceSetting) -> None:
         super().__init__(options.address())
         self.options = options
-        self._requests = requests
+        self._setting = setting
         self._definitions: dict[str, Definition] = {}
         self._log_work: LogWork | None = None
 
@@ -99,7 +100,7 @@ class CaptureSource(JdbcEndpoint, Source):
             shares.append(Share({"snapshot": to_json(work)}, sum(splits[member][1].rows or 0 for member in members)))
             listed.append(own)
         if self._log_work:
-            log_work = replace(self._log_work, rows_per_mark=pace.rows_per_mark, cuts=cuts, shares=tuple(listed))
+            log_work = replace(self._log_work, cuts=cuts, shares=tuple(listed))
             shares.append(Share({"log": to_json(log_work)}, follows=True))
         return shares
 
@@ -130,7 +131,7 @@ class CaptureSource(JdbcEndpoint, Source):
             position = after and from_json(LogPosition, after)
             opening = self.opened_log(fence)
             return LogReader(
-                self.options, self.dialect, opening, from_json(LogWork, work["log"]), position, self._requests
+                self.options, self.dialect, opening, from_json(LogWork, work["log"]), position, self._setting
             )
         done = from_json(SnapshotPosition, after) if after else SnapshotPosition()
         return _SnapshotReader(self, from_json(SnapshotWork, work["snapshot"]), done, fence)
