@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
@@ -79,6 +80,11 @@ class SourceSetting:
     """Every row goes straight to sinks that replace the row with its key."""
     rows_per_mark: int | None = None
     """As in `Pace`, but as it is now: a resume may have changed the rate limit."""
+
+
+def asks_for(pattern: str, table_id: str) -> bool:
+    """Whether one of `SourceSetting.snapshots` names a table. A name may hold the signs of a glob."""
+    return table_id == pattern or fnmatchcase(table_id, pattern)
 
 
 class SourceOptions(Options):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from fnmatch import fnmatchcase
-
+from qanat.connectors.options import asks_for
 from qanat.model.errors import ConfigError
 from qanat.model.records import Run
 from qanat.model.suggestions import suggest
@@ -20,7 +19,7 @@ def with_earlier_requests(store: Store, run: Run, plan: Plan) -> Plan:
     if asked := plan.settings.snapshots:
         tables = _tables_with_snapshots(store, run, plan)
         for pattern in asked:
-            if not any(fnmatchcase(table, pattern) or table == pattern for table in tables):
+            if not any(asks_for(pattern, table) for table in tables):
                 cause = f"job {run.job_id} captures the changes of no table {pattern!r}"
                 raise ConfigError(cause, fix=suggest(pattern, tables) if tables else "resume it without --snapshot")
     return with_snapshots(plan, (*plan_from_json(store.runs.plan(run.id)).settings.snapshots, *asked))

@@ -95,7 +95,7 @@ class Snapshots:
             bounds = [int(bound) for (bound,) in cut.bounds]
             return [0 if value is None else bisect_right(bounds, value) for value in values.to_pylist()]
         session = self._session
-        keys = list(zip(*(literals_of(session, batch.rows[name], longest=None) for name in names), strict=True))
+        keys = list(zip(*(literals_of(session, batch.rows[name]) for name in names), strict=True))
         # The first part gives the others its types and collations.
         typed = f"SELECT 0 AS qanat_place, {session.quote_all(names)} FROM {self._source(definition)} WHERE FALSE"
         search, found = self._search(names, cut.bounds, 0, len(cut.bounds)), []

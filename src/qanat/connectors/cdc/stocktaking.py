@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 from qanat.connectors.cdc import evolution
@@ -13,6 +12,7 @@ from qanat.connectors.cdc.log import Log, Point
 from qanat.connectors.cdc.options import CaptureOptions
 from qanat.connectors.cdc.selection import Selection, refuse
 from qanat.connectors.cdc.tables import Tables
+from qanat.connectors.options import asks_for
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError
 
@@ -41,7 +41,7 @@ class Stocktaking:
         self._log.release(removed)
 
         kept = [path for path in live.values() if path not in removed]
-        asked = [path for path in self._selection.paths() + kept if _is_among(str(path), requests)]
+        asked = [path for path in self._selection.paths() + kept if any(asks_for(each, str(path)) for each in requests)]
         named = [path for table_id, path in self._selection.named.items() if self._tables.get(table_id) is None]
         for path in named:
             self._selection.require(path)
@@ -110,7 +110,3 @@ class Stocktaking:
                 logger.warning(
                     "table %s keeps its key: other primaryKeys need --snapshot, and a target with them", table_id
                 )
-
-
-def _is_among(table_id: str, patterns: Sequence[str]) -> bool:
-    return table_id in patterns or any(fnmatchcase(table_id, pattern) for pattern in patterns)

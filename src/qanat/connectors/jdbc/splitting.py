@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from heapq import heapreplace
 from itertools import pairwise
@@ -187,22 +187,25 @@ class Splitter:
             columns = batch.rows.columns
             picks = pa.array(range(-seen % step if seen else step, len(batch), step), pa.int64())
             seen += len(batch)
-            for bound in zip(*(literals_of(self._session, column.take(picks)) for column in columns), strict=True):
+            parts = (literals_of(self._session, column.take(picks), _is_safe_bound) for column in columns)
+            for bound in zip(*parts, strict=True):
                 if all(bound) and bound != last:
                     last = bound
                     yield list(bound)
 
 
-def literals_of(session: Session, values: pa.Array, longest: int | None = _MAX_BOUND_LENGTH) -> list[str]:
-    """Empty for a value that makes no safe bound."""
+def _is_safe_bound(value: str | bytes) -> bool:
+    return len(value) <= _MAX_BOUND_LENGTH and not (isinstance(value, str) and "\0" in value)
+
+
+def literals_of(
+    session: Session, values: pa.Array, is_wanted: Callable[[str | bytes], bool] | None = None
+) -> list[str]:
+    """Empty for NULL, and for a value that is not wanted."""
     is_exact_number = pa.types.is_integer(values.type) or pa.types.is_decimal(values.type)
 
     def literal(value: str | bytes | None) -> str:
-        if (
-            value is None
-            or len(value) > (longest or len(value))
-            or (isinstance(value, str) and "\0" in value and longest)
-        ):
+        if value is None or (is_wanted and not is_wanted(value)):
             return ""
         return str(value if is_exact_number else session.literal(value))
 

@@ -1,7 +1,7 @@
 """Which of a table's columns a relation message lists. Pure.
 
 The message has names and types as of its time. Only the catalog has the numbers that tell a renamed column from a
-new one, and it has them as of now. Columns are numbered in order, and a number is never given again.
+new one, and it has only the latest. Columns are numbered in order, and a number is never given again.
 """
 
 from __future__ import annotations
