@@ -10,9 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from qanat.connectors.contract import Mark, Reader, TransactionalWriter
-from qanat.connectors.jdbc.options import JdbcSinkOptions, JdbcSourceOptions
 from qanat.connectors.jdbc.sink import JdbcSink
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.source import JdbcSource
+from qanat.connectors.jdbc.source_options import JdbcSourceOptions
 
 FOLDER_VARIABLE = "PAUSING_FOLDER"
 

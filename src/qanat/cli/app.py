@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qanat.cli import cluster_app
+from qanat.cli import cluster_app, copy_app, preview_app, verify_app
 from qanat.cli.commands import command_group, reporting_errors
 from qanat.cli.parameters import (
     AsJson,
@@ -90,7 +90,7 @@ def check(
     raise typer.Exit(code)
 
 
-for _command in cluster_app.COMMANDS:
+for _command in (*copy_app.COMMANDS, *preview_app.COMMANDS, *verify_app.COMMANDS, *cluster_app.COMMANDS):
     app.command()(_command)
 
 

@@ -1,5 +1,6 @@
 """The commands that start nodes and look after them. Each imports its work when it runs."""
 
+from collections.abc import Callable
 from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -117,4 +118,4 @@ def upgrade() -> None:
         say(upgrade_store(Home.from_environment()))
 
 
-COMMANDS = (server, worker, workers, drain)
+COMMANDS: tuple[Callable[..., None], ...] = (server, worker, workers, drain)

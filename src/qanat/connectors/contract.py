@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
@@ -51,7 +51,19 @@ class Idle:
     lag: Lag | None = None
 
 
-Event: TypeAlias = "Batch | Mark | SchemaChange | Idle"
+@dataclass(frozen=True)
+class Reject:
+    """A row that is set aside. Like any row, one that a reader gives lies between two marks, and comes once."""
+
+    table_id: str
+    reason: str
+    origin: str
+    """Where a person would find it: `orders.csv:17`."""
+    content: str | Batch
+    """The text that could not be read, or the one row that was refused (both halves of an update)."""
+
+
+Event: TypeAlias = "Batch | Mark | SchemaChange | Idle | Reject"
 
 
 @dataclass(frozen=True)
@@ -111,6 +123,20 @@ class SinkSetup:
 
     guarantee: Guarantee
     state: Json = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What an incremental source must know of a table's target, before any save mode has run."""
+
+    absorbs_repeats: bool = False
+    """A row that comes again replaces the one with its key. Such a sink also has `keep_only`."""
+    starts_afresh: bool = False
+    """It does not exist yet, or a save mode will empty or replace it."""
+    has_rows: bool | None = None
+    """None: the sink cannot tell, and cannot replace them either."""
+    place: str | None = None
+    """Its name on its server, if another name means another target."""
 
 
 @dataclass(frozen=True)
@@ -179,6 +205,16 @@ class Writer(ABC):
     @abstractmethod
     def write(self, batch: Batch) -> None: ...
 
+    def set_rows_aside(self, take: Callable[[Reject], None]) -> None:  # noqa: B027
+        """From now on, hand over the rows that the target refuses, and write the rest. One that cannot still fails."""
+
+    def send_held_rows(self) -> None:  # noqa: B027
+        """A checkpoint is near, and must count every row that the target refuses."""
+
+    def write_rejects(self, batch: Batch) -> None:
+        """To the table that `Sink.prepare_rejects` has made, along with the other rows."""
+        raise NotImplementedError
+
     def close(self) -> None:  # noqa: B027
         """Let go of what is held. Never commits or flushes."""
 
@@ -232,9 +268,28 @@ class Sink(Endpoint, ABC):
     def check(self, tables: Sequence[Table], may_hold_checkpoint: bool) -> Guarantee:
         """Raise what prepare would raise, as far as that can be known without changing anything."""
 
+    def statements(self, tables: Sequence[Table]) -> list[str]:
+        """What prepare would run to create or alter the targets, for people to read. Changes nothing."""
+        return []
+
+    def standings(self, tables: Sequence[Table]) -> Mapping[str, Standing]:
+        """By table id. Changes nothing."""
+        return {table.id: Standing() for table in tables}
+
     def prepare(self, tables: Sequence[Table], may_hold_checkpoint: bool, fence: Fence) -> SinkSetup:
         """Apply save modes. Runs again if the attempt dies before the result is stored, and never after."""
         return SinkSetup(self.check(tables, may_hold_checkpoint))
+
+    def prepare_rejects(self, rejects: Table, tables: Sequence[Table], fence: Fence) -> Table:
+        """Make the table for rejects beside the targets, unless it is there, and give it its whole path."""
+        raise NotImplementedError
+
+    def keep_only(self, tables: Sequence[Table], present: Iterable[Batch], fence: Fence) -> Mapping[str, int]:
+        """Delete from these tables' targets each row whose key is not among `present`, and count them by target.
+
+        The batches come table by table, and may lack every column that is in no unique key. May be repeated.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def open(self, tables: Sequence[Table], state: Json, fence: Fence) -> Writer:
@@ -246,4 +301,7 @@ class Sink(Endpoint, ABC):
             log.warning("table %s: %s, and this sink keeps the rows that it has", change.table.id, change)
 
     def finish(self, tables: Sequence[Table], state: Json, totals: Mapping[str, Count], fence: Fence) -> None:
-        """Every row is in; `totals` are exact, by table id, and leave out empty tables. May run twice."""
+        """Every row of `tables` is in. One that was prepared and is not among them has failed.
+
+        `totals` are exact, by table id, and leave out empty tables. May run twice.
+        """

@@ -80,6 +80,8 @@ class SourceSetting:
     """Every row goes straight to sinks that replace the row with its key."""
     rows_per_mark: int | None = None
     """As in `Pace`, but as it is now: a resume may have changed the rate limit."""
+    sets_rows_aside: bool = False
+    """A reader gives a `Reject` for a row that it cannot parse, and goes on."""
 
 
 def asks_for(pattern: str, table_id: str) -> bool:
@@ -127,6 +129,10 @@ class SinkOptions(Options):
         return None
 
     def upserts_by_key(self) -> bool:
+        return False
+
+    def keeps_rejects(self) -> bool:
+        """Whether it has `prepare_rejects`, and its writers `write_rejects`."""
         return False
 
     def can_hold_checkpoint(self) -> bool:

@@ -13,5 +13,14 @@ class SchemaSaveMode(StrEnum):
 class DataSaveMode(StrEnum):
     APPEND_DATA = "APPEND_DATA"
     DROP_DATA = "DROP_DATA"
+    REPLACE_DATA = "REPLACE_DATA"
     CUSTOM_PROCESSING = "CUSTOM_PROCESSING"
     ERROR_WHEN_DATA_EXISTS = "ERROR_WHEN_DATA_EXISTS"
+
+
+class SchemaPolicy(StrEnum):
+    """What a change to the source's columns does."""
+
+    APPLY = "apply"
+    IGNORE = "ignore"
+    STOP = "stop"

@@ -16,7 +16,7 @@ from qanat.model.errors import TransientError
 class Spool:
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(max_size=4 * BATCH_BYTES)  # noqa: SIM115
-        self._tables: list[Table] = []
+        self._labels: list[tuple[Table, str]] = []
 
     def add(self, batch: Batch) -> None:
         # Concatenating copies a slice out of its parent, which pickle would otherwise write whole.
@@ -27,13 +27,13 @@ class Spool:
             raise TransientError(
                 f"cannot write a temporary file: {error.strerror}", fix="free some space, or set TMPDIR"
             ) from None
-        self._tables.append(batch.table)
+        self._labels.append((batch.table, batch.origin))
 
     def drain(self) -> Iterator[Batch]:
-        tables, self._tables = self._tables, []
+        labels, self._labels = self._labels, []
         self._file.seek(0)
-        for table in tables:
-            yield Batch.of(table, *pickle.load(self._file))
+        for table, origin in labels:
+            yield Batch.of(table, *pickle.load(self._file)).coming_from(origin)
         self._file.seek(0)
         self._file.truncate()
 

@@ -61,6 +61,9 @@ class Batch:
     the value reaches a target that can hold it, and is a named error for one that cannot.
     """
 
+    origin = ""
+    """The file that its rows come from, for the record of one that is set aside."""
+
     def __init__(
         self,
         table: Table,
@@ -114,7 +117,11 @@ class Batch:
 
     def _each(self, pick: Callable[[Any], Any]) -> Batch:
         kinds, stamps = (None if part is None else pick(part) for part in (self.kinds, self.stamps))
-        return Batch(self.table, pick(self.rows), kinds, stamps)
+        return Batch(self.table, pick(self.rows), kinds, stamps).coming_from(self.origin)
+
+    def coming_from(self, origin: str) -> Batch:
+        self.origin = origin
+        return self
 
 
 class EncodedBatch(Batch):

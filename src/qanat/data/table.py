@@ -73,6 +73,8 @@ class Table:
     """Tells the server or file that it is read from apart from any other, however that is addressed."""
     origins: tuple[tuple[str, str], ...] = ()
     """The `read_from` of the tables whose rows it holds, once it has been renamed or merged."""
+    replaces_target: bool = False
+    """Told to a sink's prepare: treat it as under `REPLACE_DATA`, whatever the save mode."""
 
     @property
     def read_from(self) -> tuple[tuple[str, str], ...]:

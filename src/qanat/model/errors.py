@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -77,6 +79,22 @@ class QueueFull(QanatError):
 
 class JobError(QanatError):
     """The job cannot pass as it stands (a bad value, a missing table), so it is not retried."""
+
+    table: str | None = None
+    """The id of the one table that it concerns, as the failing plugin knows it. Any other could go on."""
+
+
+class BadRow(JobError):
+    """The fault lies in a row's own values, so the others would pass without it."""
+
+
+@contextmanager
+def concerning(table_id: str) -> Iterator[None]:
+    try:
+        yield
+    except JobError as error:
+        error.table = table_id
+        raise
 
 
 class TransientError(QanatError):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from qanat.connectors.options import OptionError, Options
 from qanat.jobfile.tree import ObjectNode, to_plain
@@ -17,7 +17,7 @@ from qanat.model.errors import ConfigError
 from qanat.model.json import Json
 from qanat.model.masking import MASK, sounds_secret
 from qanat.model.needs import Policy
-from qanat.plan.model import Plan, Settings
+from qanat.plan.model import Overlap, Plan, Settings, Verification
 
 MAX_PARALLELISM = 4096
 MAX_PRIORITY = 1_000_000
@@ -85,6 +85,34 @@ class EnvOptions(Options):
         le=MAX_PRIORITY,
         description="In a server's queue, higher goes first. SeaTunnel does not have this option.",
     )
+    overlap: Overlap = Field(
+        Overlap.ALLOW, alias="job.overlap", description="What to do while another job of this name has not ended."
+    )
+    resumes_failed_run: bool = Field(
+        False,
+        alias="job.resume_failed",
+        description="If the last job of this name did not finish, go on from its checkpoints.",
+    )
+    skips_failed_tables: bool = Field(
+        False,
+        alias="job.skip_failed_tables",
+        description="Give up a table that fails, and go on with the others. The job still ends as FAILED.",
+    )
+    verification: Verification = Field(
+        Verification.NEVER,
+        alias="job.verify",
+        description="Compare the targets with the sources, and fail if they differ: `after` the copy, or `only` "
+        "that. `repair` copies nothing but what differs.",
+    )
+    rejects_table: str | None = Field(
+        None, alias="rejects.table", min_length=1, description="Set bad rows aside in this table, beside the targets."
+    )
+    rejects_path: str | None = Field(
+        None, alias="rejects.path", min_length=1, description="Or in this folder, as lines of JSON."
+    )
+    rejects_limit: int = Field(
+        Settings.rejects_limit, alias="rejects.limit", ge=0, lt=2**63, description="One bad row more fails the job."
+    )
     shade_identifier: str | None = Field(
         None, alias="shade.identifier", description="`base64`, if the file's credentials are encoded."
     )
@@ -112,6 +140,19 @@ class EnvOptions(Options):
         _milliseconds(duration)
         return duration
 
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.rejects_table and self.rejects_path:
+            raise OptionError("bad rows go to a table or to a folder", "rejects.path", fix="remove one of the two")
+        if "rejects_limit" in self.model_fields_set and not (self.rejects_table or self.rejects_path):
+            raise OptionError("bad rows have nowhere to go", "rejects.limit", fix="set rejects.table or rejects.path")
+        if self.resumes_failed_run and self.skips_failed_tables:
+            cause = "a job that has given up a table cannot be resumed, so job.resume_failed would never get past it"
+            raise OptionError(cause, "job.skip_failed_tables", fix="remove one of the two")
+        if self.verification is not Verification.NEVER and self.mode is JobMode.STREAMING:
+            raise OptionError("a stream has no end to verify at", "job.verify", fix="run `qanat verify` beside it")
+        return self
+
     def settings(self) -> Settings:
         return Settings(
             name=self.name,
@@ -125,6 +166,13 @@ class EnvOptions(Options):
             bytes_per_second=self.bytes_per_second,
             tag_filter=dict(self.tag_filter),
             priority=self.priority,
+            overlap=self.overlap,
+            resumes_failed_run=self.resumes_failed_run,
+            skips_failed_tables=self.skips_failed_tables,
+            verification=self.verification,
+            rejects_table=self.rejects_table,
+            rejects_path=self.rejects_path,
+            rejects_limit=self.rejects_limit,
         )
 
 

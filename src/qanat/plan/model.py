@@ -65,6 +65,23 @@ class Pipeline:
         return tuple(sink for sink in self.sinks if not reached.isdisjoint(sink.inputs))
 
 
+class Overlap(StrEnum):
+    ALLOW = "allow"
+    WAIT = "wait"
+    REFUSE = "refuse"
+
+
+class Verification(StrEnum):
+    NEVER = "never"
+    AFTER = "after"
+    ONLY = "only"
+    REPAIR = "repair"
+
+    @property
+    def moves_rows(self) -> bool:
+        return self in (Verification.NEVER, Verification.AFTER)
+
+
 @dataclass(frozen=True)
 class Settings:
     """What the engine uses of `env`."""
@@ -82,6 +99,18 @@ class Settings:
     priority: int = 0
     snapshots: tuple[str, ...] = ()
     """The patterns of tables whose snapshot a resume has asked to be taken again. Each resume only adds to them."""
+    overlap: Overlap = Overlap.ALLOW
+    resumes_failed_run: bool = False
+    skips_failed_tables: bool = False
+    verification: Verification = Verification.NEVER
+    rejects_table: str | None = None
+    rejects_path: str | None = None
+    rejects_limit: int = 1000
+
+    @property
+    def rejects_place(self) -> str | None:
+        """None unless bad rows are set aside."""
+        return self.rejects_table or self.rejects_path
 
 
 @dataclass(frozen=True)

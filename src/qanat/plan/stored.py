@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from qanat.model.json import Json, require_format
-from qanat.plan.model import Pipeline, Plan, Plugin, Role, Settings
+from qanat.plan.model import Overlap, Pipeline, Plan, Plugin, Role, Settings, Verification
 
 _FORMAT = 1
 
@@ -26,12 +26,17 @@ def plan_to_json(plan: Plan) -> Json:
 def plan_from_json(stored: Json) -> Plan:
     require_format(stored, _FORMAT, "plan")
     return Plan(
-        Settings(**stored["settings"] | {"snapshots": tuple(stored["settings"].get("snapshots", ()))}),
+        _settings_from_json(stored["settings"]),
         tuple(map(_pipeline_from_json, stored["pipelines"])),
         tuple(stored["secrets"]),
         tuple(stored["warnings"]),
         stored["env"],
     )
+
+
+def _settings_from_json(stored: Json) -> Settings:
+    types = {"snapshots": tuple, "overlap": Overlap, "verification": Verification}
+    return Settings(**stored | {name: type_(stored[name]) for name, type_ in types.items() if name in stored})
 
 
 def _pipeline_to_json(pipeline: Pipeline) -> Json:

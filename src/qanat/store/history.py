@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint, CheckpointNote, Counts, add_counts, counts_from_json
 from qanat.model.records import Run, RunKind, RunState, StopKind
+from qanat.store.cursor_table import cursors
 from qanat.store.database import Database
 from qanat.store.rows import IS_JOB, RUN_COLUMNS, run_of
 from qanat.store.tables import attempts, checkpoints, pipelines, plans, runs, tallies
@@ -151,7 +152,8 @@ class HistoryStore:
         )
         # A step that started its job afresh would write the rows again.
         may_be_resumed = sa.and_(runs.c.state != RunState.FINISHED, sa.exists().where(_PARENT.c.id == runs.c.parent_id))
-        is_spent = sa.and_(sa.or_(~is_needed, _IS_SUPERSEDED), ~may_be_resumed)
+        holds_cursors = runs.c.id.in_(sa.select(cursors.c.run_id).where(cursors.c.run_id.is_not(None)))
+        is_spent = sa.and_(sa.or_(~is_needed, _IS_SUPERSEDED), ~may_be_resumed, ~holds_cursors)
         jobs = delete_oldest(self._database, RunKind.JOB, ended_before, is_spent, limit)
         return jobs + delete_oldest(self._database, RunKind.STEP, ended_before, sa.true(), limit - jobs)
 

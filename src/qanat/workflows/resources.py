@@ -10,7 +10,7 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field, SecretStr, model_validator
 
 from qanat.connectors.jdbc.address import secrets_in
-from qanat.connectors.jdbc.options import ConnectionOptions
+from qanat.connectors.jdbc.connection_options import ConnectionOptions
 from qanat.connectors.options import OptionError
 from qanat.model.alerts import Occasion
 from qanat.model.errors import ConfigError, JobError

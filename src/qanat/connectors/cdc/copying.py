@@ -13,12 +13,13 @@ import pyarrow as pa
 from qanat.connectors.cdc.definition import Definition
 from qanat.connectors.cdc.evolution import restarted
 from qanat.connectors.cdc.log import Log, Point, View
-from qanat.connectors.cdc.options import CaptureOptions, Policy
+from qanat.connectors.cdc.options import CaptureOptions
 from qanat.connectors.cdc.position import Copy, Tracked, Want
 from qanat.connectors.cdc.snapshot import Changed, Snapshots, is_exact
 from qanat.connectors.cdc.tables import Tables
 from qanat.connectors.contract import Pace
 from qanat.connectors.jdbc.endpoint import naming
+from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.batch import Batch
 from qanat.data.kinds import RowKind
 
@@ -54,7 +55,9 @@ class Copying:
     def _has_work(self, tracked: Tracked) -> bool:
         if tracked.copy:
             return bool(tracked.copy.unread)
-        return tracked.want is not None and not (tracked.want is Want.MENDING and self._options.policy is Policy.IGNORE)
+        return tracked.want is not None and not (
+            tracked.want is Want.MENDING and self._options.policy is SchemaPolicy.IGNORE
+        )
 
     @property
     def is_done(self) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from qanat.connectors.cdc.definition import Definition
-from qanat.connectors.cdc.options import Policy
 from qanat.connectors.cdc.position import Emptying, Tracked, Want
 from qanat.connectors.jdbc.widening import holds
+from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.keys import no_longer_unique
 from qanat.data.table import Column, Key, KeyKind, Table
 from qanat.data.table_changes import ChangeKind, TableChange, is_retyped
@@ -31,9 +31,9 @@ def _shown_column(column: Column, narrows_flags: bool) -> Column:
     return replace(column, generated=False, type=DataType(Kind.BOOLEAN) if is_flag else column.type)
 
 
-def under_policy(tracked: Tracked, policy: Policy) -> Tracked:
+def under_policy(tracked: Tracked, policy: SchemaPolicy) -> Tracked:
     """`ignore` notes what it holds back, and any other policy makes up for that."""
-    if policy is not Policy.IGNORE or tracked.is_asked:
+    if policy is not SchemaPolicy.IGNORE or tracked.is_asked:
         return restarted(tracked) if tracked.is_owed_a_restart else tracked
     if tracked.emptying:
         # Without the emptying, a snapshot could only update the rows that are there.
@@ -44,14 +44,14 @@ def under_policy(tracked: Tracked, policy: Policy) -> Tracked:
     return stale(tracked) if is_left_out else tracked
 
 
-def next_step(tracked: Tracked, policy: Policy, narrows_flags: bool) -> tuple[TableChange, Tracked] | None:
+def next_step(tracked: Tracked, policy: SchemaPolicy, narrows_flags: bool) -> tuple[TableChange, Tracked] | None:
     """What the sinks must do next, and the table once they have. Raises if the job must stop here."""
     goal, shown = tracked.definition, tracked.shown
     if shown is None:
         return TableChange(ChangeKind.ADD_TABLE, shown_table(goal, narrows_flags)), replace(tracked, shown=goal)
     if not tracked.is_asked:
         _require_same_key(shown, goal)
-        if policy is Policy.IGNORE:
+        if policy is SchemaPolicy.IGNORE:
             return None
     is_read_again = bool(tracked.want or tracked.emptying)
     if step := next(_column_steps(shown, goal, {} if is_read_again else goal.fills), None):
@@ -66,7 +66,7 @@ def next_step(tracked: Tracked, policy: Policy, narrows_flags: bool) -> tuple[Ta
         tracked = replace(tracked, emptying=None)
     else:
         return None
-    if policy is Policy.STOP and not tracked.is_asked and change.kind is not ChangeKind.REARRANGE:
+    if policy is SchemaPolicy.STOP and not tracked.is_asked and change.kind is not ChangeKind.REARRANGE:
         fix = "resume the job with schema-changes.policy = apply, or ignore"
         raise JobError(f"{change}, and schema-changes.policy is stop", at=f"table {goal.table.id}", fix=fix)
     return change, tracked
@@ -138,9 +138,9 @@ def restarted(tracked: Tracked) -> Tracked:
     return replace(tracked, emptying=Emptying.AFRESH, want=Want.SNAPSHOT, copy=None, is_owed_a_restart=False)
 
 
-def truncated(tracked: Tracked, policy: Policy) -> Tracked:
+def truncated(tracked: Tracked, policy: SchemaPolicy) -> Tracked:
     """From here on the log has every row, so no snapshot is needed any more."""
-    if policy is Policy.IGNORE:
+    if policy is SchemaPolicy.IGNORE:
         return replace(tracked, is_owed_a_restart=True)
     return replace(tracked, emptying=Emptying.TRUNCATED, want=None, copy=None)
 

@@ -13,8 +13,9 @@ from pydantic import Field, SecretStr, model_validator
 
 from qanat.connectors.contract import Source
 from qanat.connectors.jdbc.address import CONNECT_SECONDS, Address, Product
-from qanat.connectors.jdbc.options import ConnectionOptions
+from qanat.connectors.jdbc.connection_options import ConnectionOptions
 from qanat.connectors.options import OptionError, Options, SourceOptions, SourceSetting
+from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.table import TablePath
 from qanat.data.zones import full_zone_name, zone_named
 
@@ -29,12 +30,6 @@ _HEEDED = (
     *("include.schema.changes", "publication.name", "database.server.name", "topic.prefix"),
     *("key.converter.schemas.enable", "value.converter.schemas.enable"),
 )
-
-
-class Policy(StrEnum):
-    APPLY = "apply"
-    IGNORE = "ignore"
-    STOP = "stop"
 
 
 class Startup(StrEnum):
@@ -94,7 +89,7 @@ class CaptureOptions(SourceOptions):
     split_size: int | None = Field(
         None, alias="snapshot.split.size", gt=0, description="Rows in a split. Without it, a split is about 16 MB."
     )
-    schema_policy: Policy | None = Field(
+    schema_policy: SchemaPolicy | None = Field(
         None,
         alias="schema-changes.policy",
         description="What a change to a table's columns, or its truncation, does. Without it, `apply`.",
@@ -167,14 +162,16 @@ class CaptureOptions(SourceOptions):
         return self
 
     @property
-    def policy(self) -> Policy:
-        return self.chosen_policy or Policy.APPLY
+    def policy(self) -> SchemaPolicy:
+        return self.chosen_policy or SchemaPolicy.APPLY
 
     @property
-    def chosen_policy(self) -> Policy | None:
+    def chosen_policy(self) -> SchemaPolicy | None:
         forwards = {"true": True, "false": False}.get(self.debezium.get("include.schema.changes", "").lower())
         is_enabled = forwards if self.follows_schema is None else self.follows_schema
-        return self.schema_policy or (None if is_enabled is None else Policy.APPLY if is_enabled else Policy.IGNORE)
+        return self.schema_policy or (
+            None if is_enabled is None else SchemaPolicy.APPLY if is_enabled else SchemaPolicy.IGNORE
+        )
 
     def _connection(self) -> ConnectionOptions:
         return ConnectionOptions.model_construct(

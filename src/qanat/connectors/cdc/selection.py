@@ -15,7 +15,7 @@ from qanat.connectors.cdc.options import CaptureOptions
 from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.discovery import existing_table, required_column
 from qanat.connectors.jdbc.endpoint import naming
-from qanat.connectors.jdbc.options import COMMIT_TABLE
+from qanat.connectors.jdbc.sink_options import COMMIT_TABLE
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError

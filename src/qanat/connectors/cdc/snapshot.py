@@ -17,7 +17,7 @@ from qanat.connectors.cdc.position import Cut
 from qanat.connectors.cdc.showing import Showing
 from qanat.connectors.contract import Pace
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, Selection
-from qanat.connectors.jdbc.options import TableOptions
+from qanat.connectors.jdbc.source_options import TableOptions
 from qanat.connectors.jdbc.splitting import Split, Splitter, between, literals_of
 from qanat.data import changes
 from qanat.data.batch import Batch

@@ -10,10 +10,11 @@ from typing import Any
 from qanat.connectors.cdc import evolution
 from qanat.connectors.cdc.definition import Definition
 from qanat.connectors.cdc.log import Altered, Begin, Log, Point
-from qanat.connectors.cdc.options import CaptureOptions, Policy
+from qanat.connectors.cdc.options import CaptureOptions
 from qanat.connectors.cdc.position import LogPosition, LogWork, Tracked, Want
 from qanat.connectors.cdc.showing import Showing
 from qanat.connectors.cdc.snapshot import is_exact
+from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.table_changes import TableChange
 from qanat.model.errors import JobError
 
@@ -83,7 +84,7 @@ class Tables:
     def alter(self, altered: Altered) -> None:
         policy = self._options.policy
         for table_id in altered.emptied:
-            if policy is Policy.IGNORE:
+            if policy is SchemaPolicy.IGNORE:
                 logger.warning("table %s was truncated, which the policy ignores: its target keeps its rows", table_id)
             self[table_id] = evolution.truncated(self[table_id], policy)
         if self._is_early and self._is_before_the_pin():
@@ -119,7 +120,7 @@ class Tables:
             self.retire(table_id, "lost the column on which its snapshot was split")
             return
         if definition.columns != earlier.definition.columns:
-            if policy is Policy.IGNORE:
+            if policy is SchemaPolicy.IGNORE:
                 logger.warning(
                     "table %s now has (%s). As the policy is ignore, new columns are left out and dropped ones NULL",
                     table_id,

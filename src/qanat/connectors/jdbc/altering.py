@@ -14,7 +14,7 @@ from qanat.connectors.jdbc.commit_table import ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, Session
 from qanat.connectors.jdbc.discovery import column_named, existing_table
 from qanat.connectors.jdbc.mapping import table_to_create, target_name
-from qanat.connectors.jdbc.options import JdbcSinkOptions
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import fill_column
 from qanat.connectors.jdbc.widening import holds
 from qanat.data import text

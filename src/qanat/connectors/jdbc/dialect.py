@@ -19,7 +19,7 @@ from qanat.connectors.jdbc.fitting import Fit
 from qanat.data.batch import Batch, EncodedBatch
 from qanat.data.table import Column, Key, Table, TablePath
 from qanat.data.zones import zone_named
-from qanat.model.errors import JobError
+from qanat.model.errors import BadRow, JobError
 
 LOCK_SECONDS = 30
 """How long a save mode or a fence waits for a lock. Writes of rows are bounded by the stall timeout."""
@@ -33,7 +33,7 @@ class Denied(JobError):
     """The account lacks a privilege."""
 
 
-class KeyConflict(JobError):
+class KeyConflict(BadRow):
     """A row's key is in the table already."""
 
 
@@ -155,6 +155,9 @@ class Session(ABC):
     def activity(self, tag: Tag) -> Activity | None:
         return None
 
+    def check_constraints_at_once(self) -> None:  # noqa: B027
+        """For the rest of the transaction, so that a statement fails for its own rows."""
+
     def limit_lock_waits(self, is_limited: bool) -> None:  # noqa: B027
         """To `LOCK_SECONDS`, or back to the server's setting."""
 
@@ -164,6 +167,18 @@ class Session(ABC):
         self.begin()
         yield
         self.commit()
+
+    @contextmanager
+    def savepoint(self, name: str, undone_by: type[JobError]) -> Iterator[None]:
+        """After an error of that kind, the transaction is as it was before, and can go on."""
+        self.execute(f"SAVEPOINT {name}")
+        try:
+            yield
+        except undone_by:
+            self.execute(f"ROLLBACK TO SAVEPOINT {name}")
+            self.execute(f"RELEASE SAVEPOINT {name}")
+            raise
+        self.execute(f"RELEASE SAVEPOINT {name}")
 
     def __enter__(self) -> Self:
         return self
@@ -336,13 +351,11 @@ class Loader(ABC, Generic[S]):
 
     def unless_key_is_taken(self, append: Callable[[], None]) -> bool:
         """False, with nothing written, if it is."""
-        self.session.execute("SAVEPOINT qanat")
         try:
-            append()
+            with self.session.savepoint("qanat", undone_by=KeyConflict):
+                append()
         except KeyConflict:
-            self.session.execute("ROLLBACK TO SAVEPOINT qanat")
             return False
-        self.session.execute("RELEASE SAVEPOINT qanat")
         return True
 
     @abstractmethod

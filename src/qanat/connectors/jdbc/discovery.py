@@ -10,8 +10,9 @@ from typing import Any
 
 from qanat.connectors.jdbc.dialect import Catalog, Session
 from qanat.connectors.jdbc.endpoint import naming
-from qanat.connectors.jdbc.options import COMMIT_TABLE, JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.patterns import matching_paths
+from qanat.connectors.jdbc.sink_options import COMMIT_TABLE
+from qanat.connectors.jdbc.source_options import JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.sql_text import name_parts, sole_statement, unquoted
 from qanat.data.table import Column, Key, KeyKind, Table, TablePath
 from qanat.data.types import DataType, Kind

@@ -11,7 +11,7 @@ from qanat.connectors.jdbc.commit_table import ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.mapping import TableMapping, map_table, table_to_create, target_name
-from qanat.connectors.jdbc.options import JdbcSinkOptions
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sink_types import require_chosen_types
 from qanat.connectors.jdbc.sql_text import statements
 from qanat.connectors.jdbc.statement import bind_statement

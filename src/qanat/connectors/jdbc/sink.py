@@ -17,15 +17,15 @@ from qanat.connectors.contract import (
     SinkSetup,
     TransactionalWriter,
 )
-from qanat.connectors.jdbc import preparing
+from qanat.connectors.jdbc import preparing, rejects_table
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.altering import Alteration, check_for_query
 from qanat.connectors.jdbc.commit_table import CommitTable, definition, ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog, Denied, MissingDatabase, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.mapping import address_for, database_for, target_name
-from qanat.connectors.jdbc.options import JdbcSinkOptions, replayed
 from qanat.connectors.jdbc.preparing import Target
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions, replayed
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.connectors.jdbc.writers import CheckpointingWriter, ReplayingWriter
@@ -81,6 +81,15 @@ class JdbcSink(JdbcEndpoint, Sink):
                 self._apply_save_modes(catalog, tables, targets, commits, fence)
             place = self._place(session, tables)
         return SinkSetup(guarantee, {"commit_table": path and list(astuple(path)), "place": place})
+
+    def prepare_rejects(self, rejects: Table, tables: Sequence[Table], fence: Fence) -> Table:
+        self._aim_at(tables)
+        with self._connect_or_create(tables[0], fence) as session:
+            catalog = self.dialect.catalog(session)
+            first = None if self._options.query else catalog.path_of(target_name(self._options, tables[0]))
+            rejects = replace(rejects, path=_beside(first, catalog, rejects.path.name))
+            rejects_table.create(catalog, rejects)
+        return rejects
 
     def _place(self, session: Session, tables: Sequence[Table]) -> str | None:
         """Where rows go. A resume may change the URL, and with it the default database or schema."""
@@ -199,11 +208,15 @@ class JdbcSink(JdbcEndpoint, Sink):
         return replayed(cause, is_keyed=bool(targets) and all(t.absorbs_replays for t in targets)), None
 
     def _commit_path(self, catalog: Catalog[Any], targets: Sequence[Target]) -> TablePath:
-        parts = [unquoted(part) for part in name_parts(self._options.commit_table)]
-        if _are_emptied_by_crash(catalog, targets):
-            # A checkpoint that outlived its rows would hide their loss. One that goes with them fails the job.
-            parts[-1] += "_unlogged"
-        return replace(targets[0].table.path, name=parts[0]) if targets and len(parts) == 1 else catalog.path_of(parts)
+        path = _beside(targets[0].table.path if targets else None, catalog, self._options.commit_table)
+        # A checkpoint that outlived its rows would hide their loss. One that goes with them fails the job.
+        return replace(path, name=f"{path.name}_unlogged") if _are_emptied_by_crash(catalog, targets) else path
+
+
+def _beside(target: TablePath | None, catalog: Catalog[Any], name: str) -> TablePath:
+    """Unless the name says where it is."""
+    parts = [unquoted(part) for part in name_parts(name)]
+    return replace(target, name=parts[0]) if target and len(parts) == 1 else catalog.path_of(parts)
 
 
 def _are_emptied_by_crash(catalog: Catalog[Any], targets: Sequence[Target]) -> bool:

@@ -10,7 +10,7 @@ from qanat.connectors.contract import Event, Fence, Mark, Pace, Reader, Share, S
 from qanat.connectors.jdbc.dialect import Selection, Session
 from qanat.connectors.jdbc.discovery import discover, with_keys_that_hold
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
-from qanat.connectors.jdbc.options import JdbcSourceOptions, TableOptions
+from qanat.connectors.jdbc.source_options import JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.splitting import Splitter, share_out
 from qanat.connectors.jdbc.sql_text import sole_statement
 from qanat.connectors.spool import Spool

@@ -20,7 +20,7 @@ import pyarrow as pa
 from qanat.connectors.contract import Pace
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, Selection, Session
 from qanat.connectors.jdbc.discovery import required_column
-from qanat.connectors.jdbc.options import TableOptions
+from qanat.connectors.jdbc.source_options import TableOptions
 from qanat.data import text
 from qanat.data.table import Column, Table
 from qanat.data.types import INTEGERS, NUMBERS

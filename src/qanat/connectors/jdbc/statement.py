@@ -11,7 +11,7 @@ from qanat.connectors.jdbc.dialect import Catalog, Denied
 from qanat.connectors.jdbc.discovery import column_named, required_column
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.mapping import TableMapping, map_columns
-from qanat.connectors.jdbc.options import JdbcSinkOptions
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sql_text import Template, parse_template, sole_statement
 from qanat.connectors.placeholders import fill
 from qanat.data.table import Column, Table

@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.jdbc import rejects_table
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, KeyConflict, Loader, Session
 from qanat.connectors.jdbc.discovery import existing_table
 from qanat.connectors.jdbc.endpoint import naming
-from qanat.connectors.jdbc.fitting import Fit, Misfit, Rules, fit
+from qanat.connectors.jdbc.fitted_rows import explaining, fitted, rules_for
+from qanat.connectors.jdbc.fitting import Fit, Rules, fit
 from qanat.connectors.jdbc.mapping import TableMapping, map_columns, map_table, target_name
-from qanat.connectors.jdbc.options import JdbcSinkOptions
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.statement import Statement, bind_statement
-from qanat.data import changes, text
+from qanat.data import changes
 from qanat.data.batch import Batch, EncodedBatch
 from qanat.data.kinds import RowKind
-from qanat.data.table import Column, Table
+from qanat.data.table import Column, Table, TablePath
 from qanat.data.types import DataType, Kind
-from qanat.data.zones import zone_named
-from qanat.model.errors import JobError
+from qanat.model.errors import BadRow, JobError
 
 log = logging.getLogger(__name__)
 
@@ -43,14 +42,28 @@ class TableWriters:
         self._loader: Loader[Any] = dialect.loader(session)
         self._options = options
         self._writers: dict[str, _GeneratedWriter | _StatementWriter] = {}
+        self._can_roll_back: dict[TablePath | None, bool] = {}
 
     def write(self, batch: Batch) -> None:
-        if batch.table.id not in self._writers:
-            self._writers[batch.table.id] = self._writer_for(batch.table)
-        self._writers[batch.table.id].write(batch)
+        self._writer_of(batch.table).write(batch)
+
+    def write_rejects(self, batch: Batch) -> None:
+        rejects_table.append(self._dialect, self._catalog.session, batch)
+
+    def can_roll_back(self, table: Table) -> bool:
+        """As far as is known: a user's statement may write anywhere."""
+        path = self._writer_of(table).path
+        if path not in self._can_roll_back:
+            self._can_roll_back[path] = path is None or self._catalog.can_roll_back(path)
+        return self._can_roll_back[path]
+
+    def _writer_of(self, table: Table) -> _GeneratedWriter | _StatementWriter:
+        if table.id not in self._writers:
+            self._writers[table.id] = self._writer_for(table)
+        return self._writers[table.id]
 
     def _writer_for(self, table: Table) -> _GeneratedWriter | _StatementWriter:
-        rules = _rules(self._dialect, self._catalog.session, self._options, table)
+        rules = rules_for(self._dialect, self._catalog.session, self._options, table)
         if self._options.query:
             return _StatementWriter(self._loader, bind_statement(self._catalog, self._options, table), rules)
         target = existing_table(self._catalog, self._catalog.path_of(target_name(self._options, table)))
@@ -59,15 +72,6 @@ class TableWriters:
         # Trying a plain load first needs a unique index to refuse it, and a rollback to undo it.
         may_try = mapping.destination.is_key_unique and self._catalog.can_roll_back(target.path)
         return _GeneratedWriter(self._loader, mapping, rules, may_try)
-
-
-def _rules(dialect: Dialect[Any], session: Session, options: JdbcSinkOptions, table: Table) -> Rules:
-    return Rules(
-        options.allow_loss,
-        reading_zone=zone_named(session.zone or table.zone or "UTC") or UTC,
-        instant_zone=session.clock_zone(),
-        holds_any_text=dialect.holds_any_text,
-    )
 
 
 def fill_column(
@@ -82,8 +86,7 @@ def fill_column(
     """Give the one `value` to the rows that have none in a column that has just been added."""
     mapping, loader = map_columns([column], [column.name], target), dialect.loader(session)
     batch = Batch.of(replace(table, columns=(column,), keys=()), [value])
-    with _explaining(batch, mapping.sources, mapping.destination.columns):
-        rows = _fitted(batch, mapping, _rules(dialect, session, options, table), loader)
+    rows = fitted(batch, mapping, rules_for(dialect, session, options, table), loader)
     place, name = (
         sql.replace("%", "%%") for sql in (session.name_of(target.path), session.quote(rows.schema.names[0]))
     )
@@ -97,13 +100,13 @@ class _GeneratedWriter:
         self._to = mapping.destination
         self._rules = rules
         self._tries_append = tries_append
+        self.path = self._to.table.path
 
     def write(self, batch: Batch) -> None:
         with naming(self._to.table.path):
             if self._passes_through(batch):
                 return
-            with _explaining(batch, self._mapping.sources, self._to.columns):
-                rows = _fitted(batch, self._mapping, self._rules, self._loader)
+            rows = fitted(batch, self._mapping, self._rules, self._loader)
             if batch.kinds is not None and pc.any(pc.not_equal(batch.kinds, RowKind.INSERT.value)).as_py():
                 self._apply_changes(rows, batch.kinds)
             elif not self._append(partial(self._loader.append, self._to, rows)):
@@ -139,7 +142,7 @@ class _GeneratedWriter:
             )
         for name in key:
             if pc.any(pc.and_(rows[name].is_null(), changes.is_removal(kinds))).as_py():
-                raise JobError(f"an update or delete has NULL in its key column {name}, so it matches no row")
+                raise BadRow(f"an update or delete has NULL in its key column {name}, so it matches no row")
         self._apply_in_order(rows, kinds)
 
     def _apply_in_order(self, rows: pa.RecordBatch, kinds: pa.Array) -> None:
@@ -168,6 +171,7 @@ class _StatementWriter:
         self._statement = statement
         self._rules = rules
         self._has_warned = False
+        self.path = statement.target.path if statement.target else None
 
     def write(self, batch: Batch) -> None:
         if not self._has_warned and batch.kinds is not None and changes.is_removal(batch.kinds).true_count:
@@ -176,13 +180,12 @@ class _StatementWriter:
         statement, mapping = self._statement, self._statement.mapping
         if mapping is None:
             written = statement.target or batch.table
-            with naming(written.path), _explaining(batch, statement.sources, statement.sources):
+            with naming(written.path), explaining(batch, statement.sources, statement.sources):
                 values = [self._bindable(batch.rows[column.name], column) for column in statement.sources]
                 self._loader.run_for_each(statement.sql, values, None)
             return
         with naming(mapping.destination.table.path):
-            with _explaining(batch, mapping.sources, mapping.destination.columns):
-                rows = _fitted(batch, mapping, self._rules, self._loader)
+            rows = fitted(batch, mapping, self._rules, self._loader)
             if statement.is_bulk:
                 self._loader.append(mapping.destination, rows)
             else:
@@ -192,27 +195,3 @@ class _StatementWriter:
         if not pa.types.is_nested(values.type) or (pa.types.is_list(values.type) and self._loader.binds_lists):
             return values
         return fit(values, Fit(column, Column(column.name, DataType(Kind.STRING)), self._rules))
-
-
-def _fitted(batch: Batch, mapping: TableMapping, rules: Rules, loader: Loader[Any]) -> pa.RecordBatch:
-    columns = []
-    for source, target in zip(mapping.sources, mapping.destination.columns, strict=True):
-        how = Fit(source, target, rules)
-        columns.append(loader.vet(fit(batch.rows[source.name], how), how))
-    return pa.RecordBatch.from_arrays(columns, names=mapping.destination.names)
-
-
-@contextmanager
-def _explaining(batch: Batch, sources: Sequence[Column], targets: Sequence[Column]) -> Iterator[None]:
-    try:
-        yield
-    except Misfit as misfit:
-        source, target = next(pair for pair in zip(sources, targets, strict=True) if pair[1].name == misfit.column)
-        key = batch.table.unique_keys[0].columns if batch.table.unique_keys else ()
-        row = ", ".join(f"{name} = {text.shown(batch.rows[name], misfit.row)}" for name in key)
-        allowance = f", or accept the loss with allow_loss = [{misfit.loss}]" if misfit.loss else ""
-        raise JobError(
-            f"the value {text.shown(batch.rows[source.name], misfit.row)} {misfit.reason}",
-            at=f"column {target.name} ({target.native or target.type})" + (f", row with {row}" if row else ""),
-            fix=f"change the column's type, or the value in the source's query{allowance}",
-        ) from None

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from qanat.connectors.contract import Fence, FlushingWriter, TransactionalWriter, Writer
+from collections.abc import Callable
+
+from qanat.connectors.contract import Fence, FlushingWriter, Reject, TransactionalWriter, Writer
 from qanat.connectors.jdbc.commit_table import CommitTable
 from qanat.connectors.jdbc.dialect import Session
 from qanat.connectors.jdbc.table_writing import TableWriters
+from qanat.connectors.sifting import sifted
 from qanat.connectors.spool import Spool
 from qanat.data.batch import Batch
+from qanat.model.errors import BadRow, concerning
 from qanat.model.progress import Checkpoint
 
 
@@ -18,13 +22,24 @@ class _SessionWriter(Writer):
         self._writers = writers
         self._spool = Spool() if is_spooled else None
         self._is_in_transaction = False
+        self._take_reject: Callable[[Reject], None] | None = None
 
     def write(self, batch: Batch) -> None:
         if self._spool:
             self._spool.add(batch)
         else:
-            self._begin()
-            self._writers.write(batch)
+            self._send(batch)
+
+    def set_rows_aside(self, take: Callable[[Reject], None]) -> None:
+        self._take_reject = take
+
+    def send_held_rows(self) -> None:
+        for batch in self._spool.drain() if self._spool else ():
+            self._send(batch)
+
+    def write_rejects(self, batch: Batch) -> None:
+        self._begin()
+        self._writers.write_rejects(batch)
 
     def close(self) -> None:
         self._session.close()
@@ -35,11 +50,25 @@ class _SessionWriter(Writer):
         if not self._is_in_transaction:
             self._session.begin()
             self._is_in_transaction = True
+            if self._take_reject:
+                self._session.check_constraints_at_once()
+
+    def _send(self, batch: Batch) -> None:
+        self._begin()
+        with concerning(batch.table.id):
+            if not (self._take_reject and self._writers.can_roll_back(batch.table)):
+                self._writers.write(batch)
+                return
+            for reject in filter(None, sifted(batch, self._write_all_or_none, BadRow)):
+                self._take_reject(reject)
+
+    def _write_all_or_none(self, batch: Batch) -> None:
+        with self._session.savepoint("qanat_rows", undone_by=BadRow):
+            self._writers.write(batch)
 
     def _send_all(self) -> None:
         self._begin()
-        for batch in self._spool.drain() if self._spool else ():
-            self._writers.write(batch)
+        self.send_held_rows()
 
     def _commit(self) -> None:
         self._session.commit()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from qanat.connectors.jdbc.options import JdbcSinkOptions
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.model.errors import JobError
 from tests.support import direct

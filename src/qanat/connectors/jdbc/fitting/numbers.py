@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qanat.connectors.jdbc.fitting import bits
 from qanat.connectors.jdbc.fitting.fit import Fit, Misfit, is_whole, unlike
-from qanat.connectors.jdbc.options import Loss
+from qanat.connectors.jdbc.sink_options import Loss
 from qanat.data import text
 from qanat.data.batch import arrow_type
 from qanat.data.types import Kind

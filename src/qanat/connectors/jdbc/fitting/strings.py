@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from qanat.connectors.jdbc.fitting import bits
 from qanat.connectors.jdbc.fitting.fit import Fit, Misfit, is_whole
-from qanat.connectors.jdbc.options import Loss
+from qanat.connectors.jdbc.sink_options import Loss
 from qanat.data import json_values, text
 from qanat.data.types import Kind
 

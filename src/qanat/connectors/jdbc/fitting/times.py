@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.jdbc.fitting.fit import Fit
-from qanat.connectors.jdbc.options import Loss
+from qanat.connectors.jdbc.sink_options import Loss
 from qanat.data import clocks, text
 from qanat.data.types import Kind
 

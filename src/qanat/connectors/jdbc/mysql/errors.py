@@ -9,7 +9,7 @@ import pyarrow as pa
 from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.dialect import PARENTS_FIRST, Denied, Destination, KeyConflict
 from qanat.data import text
-from qanat.model.errors import JobError, QanatError, TransientError
+from qanat.model.errors import BadRow, JobError, QanatError, TransientError
 
 DUPLICATE_KEY = 1062
 CHANGED_WHEN_WRITTEN = {1048, 1264, 1265, 1292, 1299, 1301, 1366, 1406}
@@ -25,6 +25,10 @@ PASSING = _LOST_CONNECTION | _KILLED | _LOST_A_RACE | _NOT_READY
 _DENIED = {1044, 1045, 1095, 1142, 1143, 1227}
 _SEVERAL_SUBQUERY_ROWS = 1242
 _NO_PARENT_ROW = 1452
+_BAD_VALUE = {*CHANGED_WHEN_WRITTEN, 1263, 1300, 1365, 1367, 1411, 1416, 1441, 1690, 3140, 3157}
+_BROKEN_RULE = {1216, 1217, 1369, 1451, 1526, 1644, 3819, 4025}
+"""A foreign key, a view's check, no partition, a trigger's SIGNAL, a CHECK."""
+_BAD_ROW = _BAD_VALUE | _BROKEN_RULE
 _BAD_DEFINITION = {1063, 1064, 1074, 1425, 1426, 1427, 1439, 4161}
 _PLACE = re.compile(r"olumn (?:'(.*)'|`.*`\.`(.*)`) at row (\d+) \(error \d+\)$", re.DOTALL)
 
@@ -52,7 +56,9 @@ def error_of(address: Address, code: int, said: str) -> QanatError:
     if code == DUPLICATE_KEY:
         return KeyConflict(cause, fix="see whether the key's collation takes different source values for the same")
     if code == _NO_PARENT_ROW:
-        return JobError(cause, fix=PARENTS_FIRST)
+        return BadRow(cause, fix=PARENTS_FIRST)
+    if code in _BAD_ROW:
+        return BadRow(cause)
     if code in _BAD_DEFINITION:
         return BadDefinition(cause)
     return (SeveralRows if code == _SEVERAL_SUBQUERY_ROWS else JobError)(cause)

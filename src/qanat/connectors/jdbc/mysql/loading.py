@@ -16,7 +16,7 @@ from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.data import text
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
-from qanat.model.errors import JobError
+from qanat.model.errors import BadRow, JobError
 
 _STATEMENT_BYTES = 1 << 20
 _KEY_LIST_BYTES = 16 << 10
@@ -117,7 +117,7 @@ class MySqlLoader(Loader[MySqlSession]):
         for first, listed in encoding.value_lists(columns, min(room, _STATEMENT_BYTES)):
             if len(listed) > room // 4 and len(listed.encode()) > room:
                 widest = max(range(len(columns)), key=lambda n: pc.binary_length(columns[n][first]).as_py())
-                raise JobError(
+                raise BadRow(
                     f"the value {text.shown(rows.column(widest), first)} makes a statement longer than "
                     f"the server's max_allowed_packet of {most_bytes} bytes",
                     at=f"column {to.names[widest]}",

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qanat.connectors.jdbc.fitting import Fit, Misfit
 from qanat.connectors.jdbc.mysql import types
-from qanat.connectors.jdbc.options import Loss
+from qanat.connectors.jdbc.sink_options import Loss
 from qanat.data import text
 from qanat.data.types import TEMPORALS
 

@@ -30,12 +30,14 @@ from qanat.connectors.jdbc.dialect import (
 from qanat.connectors.jdbc.postgres import running
 from qanat.connectors.jdbc.postgres.settings import Settings, settings_of
 from qanat.data.zones import zone_named
-from qanat.model.errors import JobError, QanatError, TransientError
+from qanat.model.errors import BadRow, JobError, QanatError, TransientError
 
 T = TypeVar("T")
 
 # Lost connections, deadlocks, exhausted resources, shutdowns, I/O errors; a lock timeout; a standby.
 _PASSING_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
+# A value, a constraint, a view's check; a trigger's RAISE; a value too large for its index.
+_BAD_ROW_STATES = ("22", "23", "44", "P0001", "54000")
 _REFUSED_LOGIN = re.compile(
     r"authentication failed|no password supplied|pg_hba\.conf|role .* |permission denied|must be su"
 )
@@ -136,8 +138,9 @@ class PostgresSession(Session):
         if state == "42501":
             return Denied(cause, fix=f"grant it to {self._address.user}")
         if state == "23503":
-            return JobError(cause, fix=PARENTS_FIRST)
-        return (KeyConflict if state == "23505" else JobError)(cause, fix=diagnosis.message_hint)
+            return BadRow(cause, fix=PARENTS_FIRST)
+        kind = KeyConflict if state == "23505" else BadRow if state.startswith(_BAD_ROW_STATES) else JobError
+        return kind(cause, fix=diagnosis.message_hint)
 
     def execute(self, sql: str, parameters: Sequence[object] | None = None) -> int:
         with self.translating():
@@ -180,6 +183,9 @@ class PostgresSession(Session):
         name = self.connection.info.parameter_status("TimeZone") or ""
         # Only names: the server reads the sign of an offset the other way round.
         return zone_named(name) if re.fullmatch(r"[A-Za-z]+|\w+/[\w/+-]+", name) else None
+
+    def check_constraints_at_once(self) -> None:
+        self.execute("SET CONSTRAINTS ALL IMMEDIATE")
 
     def limit_lock_waits(self, is_limited: bool) -> None:
         self.execute(f"SET lock_timeout = '{LOCK_SECONDS}s'" if is_limited else "RESET lock_timeout")

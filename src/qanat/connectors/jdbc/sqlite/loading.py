@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from qanat.connectors.jdbc.dialect import Destination, Loader
 from qanat.connectors.jdbc.fitting import Fit, fit
-from qanat.connectors.jdbc.options import Loss
+from qanat.connectors.jdbc.sink_options import Loss
 from qanat.connectors.jdbc.sqlite import numerals
 from qanat.connectors.jdbc.sqlite.session import SqliteSession
 from qanat.connectors.jdbc.sqlite.types import Affinity, affinity, is_untyped
 from qanat.data import text
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
-from qanat.model.errors import JobError
+from qanat.model.errors import BadRow
 
 _CONVERTS_NUMERALS = (Affinity.INTEGER, Affinity.REAL, Affinity.NUMERIC)
 
@@ -87,7 +87,7 @@ def _require_row_ids(to: Destination, rows: pa.RecordBatch) -> None:
     key = to.table.primary_key
     for column in to.columns:
         if key and key.columns == (column.name,) and not column.nullable and rows[column.name].null_count:
-            raise JobError(
+            raise BadRow(
                 "the value NULL cannot be its primary key",
                 at=f"column {column.name} ({column.native})",
                 fix="to have rows numbered, leave the column out with a query",

@@ -17,7 +17,7 @@ from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.dialect import Denied, KeyConflict, MissingDatabase, Result, Session
 from qanat.connectors.jdbc.sqlite.settings import settings_of
 from qanat.connectors.local_paths import missing_path_fix
-from qanat.model.errors import JobError, QanatError, TransientError
+from qanat.model.errors import BadRow, JobError, QanatError, TransientError
 
 _PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PROTOCOL")
 _CONFLICTS = ("SQLITE_CONSTRAINT_PRIMARYKEY", "SQLITE_CONSTRAINT_UNIQUE")
@@ -59,7 +59,9 @@ class SqliteSession(Session):
             return Denied(f"{self._address}: {said}", fix="check the permissions of the file and its folder")
         if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
             return JobError(f"{self._address}: {said}", fix="correct the path in the URL")
-        return KeyConflict(said) if name in _CONFLICTS else JobError(said)
+        if name in _CONFLICTS:
+            return KeyConflict(said)
+        return BadRow(said) if name.startswith(("SQLITE_CONSTRAINT", "SQLITE_MISMATCH")) else JobError(said)
 
     def _cursor_after(self, sql: str, parameters: Sequence[object] | None) -> sqlite3.Cursor:
         return self.connection.execute(sql if parameters is None else _with_question_marks(sql), parameters or ())

@@ -1,188 +1,20 @@
-"""The options of the Jdbc source and sink."""
+"""The options of the Jdbc sink."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import replace
 from enum import StrEnum
-from importlib import import_module
 from typing import ClassVar, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, model_validator
 
-from qanat.connectors.contract import Delivery, Guarantee, Sink, Source
-from qanat.connectors.jdbc.address import CONNECT_SECONDS, Address, Product, parse_url, secrets_in
-from qanat.connectors.jdbc.sql_text import statements
-from qanat.connectors.options import Clash, OptionError, Options, SinkOptions, SourceOptions, SourceSetting
-from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
+from qanat.connectors.contract import Delivery, Guarantee, Sink
+from qanat.connectors.jdbc.address import Address, Product
+from qanat.connectors.jdbc.connection_options import ConnectionOptions
+from qanat.connectors.jdbc.source_options import JdbcSourceOptions
+from qanat.connectors.options import Clash, OptionError, Options, SinkOptions
+from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy, SchemaSaveMode
 
 COMMIT_TABLE = "_qanat_commits"
-_OWN_DIALECTS = ("mysql", "postgres", "postgresql", "postgreslow", "sqlite")
-
-
-class ConnectionOptions(Options):
-    url: str = Field(
-        description="`jdbc:mysql://`, `jdbc:mariadb://` or `jdbc:postgresql://host:port/database?parameters`, "
-        "or `jdbc:sqlite:path`."
-    )
-    user: str | None = Field(None, description="The account.")
-    password: SecretStr | None = Field(None, description="Its password.")
-    properties: dict[str, str] = Field({}, description="More driver parameters. Those in `url` win.")
-    connection_check_timeout_sec: int = Field(
-        CONNECT_SECONDS, gt=0, le=86_400, description="How long connecting may take, unless the URL says."
-    )
-    compatible_mode: str | None = Field(
-        None, description="`postgresLow` upserts without `ON CONFLICT`. Other databases' dialects are refused."
-    )
-
-    old_names: ClassVar[dict[str, str]] = {"username": "user", "dialect": "compatible_mode"}
-    without_effect: ClassVar[dict[str, str]] = {
-        "driver": "The URL chooses the driver.",
-        "decimal_type_narrowing": "It is for Oracle.",
-    }
-    adjustable: ClassVar[frozenset[str]] = frozenset(
-        {"url", "user", "password", "properties", "connection_check_timeout_sec"}
-    )
-
-    @model_validator(mode="after")
-    def _check_connection(self) -> Self:
-        self._unknown_parameters()
-        if self.compatible_mode and self.compatible_mode.lower() not in _OWN_DIALECTS:
-            raise OptionError(
-                f"Jdbc has no dialect {self.compatible_mode!r}",
-                "compatible_mode",
-                fix="it handles MySQL, MariaDB, PostgreSQL and SQLite",
-                lacking=f"Jdbc for {self.compatible_mode.lower()}",
-            )
-        return self
-
-    def address(self) -> Address:
-        address = parse_url(self.url)
-        parameters = self.properties | dict(address.parameters)
-        password = self.password.get_secret_value() if self.password else None
-        return replace(
-            address,
-            user=self.user or address.user or parameters.get("user"),
-            password=password or address.password or parameters.get("password"),
-            parameters=parameters,
-            connect_seconds=self.connection_check_timeout_sec,
-        )
-
-    def _unknown_parameters(self) -> tuple[str, ...]:
-        address = self.address()
-        unknown: tuple[str, ...] = (
-            import_module(f"{__package__}.{address.product}.settings").settings_of(address).unknown
-        )
-        return unknown
-
-    def _require_one_statement(self, sql: str | None, *path: str | int) -> None:
-        if sql is not None and (count := len(statements(sql, self.address().product))) != 1:
-            raise OptionError(f"this holds {count} SQL statements", *path, fix="give exactly one")
-
-    def secrets(self) -> list[str]:
-        return secrets_in(self.url) + [value for name, value in self.properties.items() if "password" in name.lower()]
-
-    def warnings(self) -> list[OptionError]:
-        return [
-            OptionError(f"the driver parameter {name} is not known, and has no effect", "url")
-            for name in self._unknown_parameters()
-        ]
-
-    def summary(self) -> str:
-        return str(self.address())
-
-    def database_server(self) -> str | None:
-        return self.address().server.lower() or None
-
-    def slow_imports(self) -> list[str]:
-        return [f"{__package__}.{module}" for module in (f"{self.address().product}.dialect", "source", "sink")]
-
-
-class TableOptions(Options):
-    table_path: str | None = Field(
-        None,
-        description="`database.table`, or `database.schema.table` on PostgreSQL. Leading parts may be left out. "
-        "It brings keys, lengths and comments, also beside `query`.",
-    )
-    query: str | None = Field(None, description="Any SELECT.")
-    use_regex: bool = Field(False, description="`table_path` is a regular expression for several tables.")
-    partition_column: str | None = Field(None, description="Split on this column instead of the table's key.")
-    partition_num: int | None = Field(
-        None,
-        gt=0,
-        description="The number of splits. Without it and `split.size`: 10 on a column with no index, else by size.",
-    )
-    partition_lower_bound: str | None = Field(None, description="Leave out rows whose split column is below this.")
-    partition_upper_bound: str | None = Field(None, description="Leave out rows whose split column is above this.")
-
-
-class JdbcSourceOptions(ConnectionOptions, TableOptions, SourceOptions):
-    """Reads tables or queries of MySQL, MariaDB, PostgreSQL or SQLite, in parallel splits."""
-
-    table_list: list[TableOptions] = Field([], description="Several tables, instead of `table_path` and `query`.")
-    where_condition: str | None = Field(None, description="A filter for every table. It starts with `where`.")
-    split_size: int | None = Field(
-        None, alias="split.size", gt=0, description="Rows in a split. Without it, a split is about 16 MB."
-    )
-    int_type_narrowing: bool = Field(
-        False, description="Read MySQL's `TINYINT(1)` as boolean. A value other than 0 or 1 is then an error."
-    )
-
-    without_effect: ClassVar[dict[str, str]] = ConnectionOptions.without_effect | {
-        "fetch_size": "Rows always stream, in batches of a bounded size.",
-        **dict.fromkeys(
-            (
-                "split.even-distribution.factor.lower-bound",
-                "split.even-distribution.factor.upper-bound",
-                "split.sample-sharding.threshold",
-                "split.inverse-sampling.rate",
-            ),
-            "Splits are balanced from the keys themselves.",
-        ),
-        **dict.fromkeys(("use_select_count", "skip_analyze"), "It is for Oracle."),
-    }
-
-    @model_validator(mode="after")
-    def _check_tables(self) -> Self:
-        if self.table_list and (self.table_path or self.query):
-            raise OptionError(
-                "table_list cannot stand beside table_path or query", "table_list", fix="move them into the list"
-            )
-        seen = set()
-        for number, entry in enumerate(self.table_list):
-            self._check_table(entry, "table_list", number)
-            if entry.table_path and entry.table_path in seen:
-                raise OptionError(f"{entry.table_path} is listed twice", "table_list", number, fix="remove one")
-            seen.add(entry.table_path)
-        if not self.table_list:
-            self._check_table(self)
-        if self.where_condition and not re.match(r"\s*where\b", self.where_condition, re.IGNORECASE):
-            raise OptionError("this must start with 'where'", "where_condition", fix='such as "where id > 100"')
-        self._require_one_statement(self.where_condition or None, "where_condition")
-        return self
-
-    def _check_table(self, entry: TableOptions, *path: str | int) -> None:
-        if not (entry.table_path or entry.query):
-            raise OptionError("there is nothing to read", *path, fix="set table_path, query or table_list")
-        self._require_one_statement(entry.query or None, *path, "query")
-        if entry.use_regex and entry.query:
-            raise OptionError("a pattern cannot have a query", *path, "use_regex", fix="filter with where_condition")
-        if self.is_pattern(entry):
-            try:
-                re.compile(entry.table_path or "")
-            except (re.error, RecursionError, OverflowError) as error:
-                raise OptionError(f"this is not a regular expression: {error}", *path, "table_path") from None
-
-    def is_pattern(self, entry: TableOptions) -> bool:
-        return (entry.use_regex or self.use_regex) and not entry.query
-
-    def entries(self) -> list[TableOptions]:
-        return self.table_list or [self]
-
-    def build(self, setting: SourceSetting) -> Source:
-        from qanat.connectors.jdbc.source import JdbcSource
-
-        return JdbcSource(self)
 
 
 class NameCase(StrEnum):
@@ -230,6 +62,11 @@ class JdbcSinkOptions(ConnectionOptions, SinkOptions):
         SchemaSaveMode.CREATE_SCHEMA_WHEN_NOT_EXIST, description="What to do about the table, once a run."
     )
     data_save_mode: DataSaveMode = Field(DataSaveMode.APPEND_DATA, description="What to do about its rows, once a run.")
+    schema_policy: SchemaPolicy = Field(
+        SchemaPolicy.STOP,
+        alias="schema-changes.policy",
+        description="What to do at the start of a run if the source has a column that the target lacks.",
+    )
     custom_sql: str | None = Field(None, description="The statements that `CUSTOM_PROCESSING` runs.")
     create_index: bool = Field(True, description="If false, created tables get no keys or indexes.")
     is_exactly_once: bool = Field(False, description="Fail, rather than warn, if only a weaker guarantee is possible.")
@@ -314,6 +151,9 @@ class JdbcSinkOptions(ConnectionOptions, SinkOptions):
 
     def upserts_by_key(self) -> bool:
         return self.upserts and not self.query
+
+    def keeps_rejects(self) -> bool:
+        return True
 
     def can_hold_checkpoint(self) -> bool:
         return bool(self.commit_table)

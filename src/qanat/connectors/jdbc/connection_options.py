@@ -1,0 +1,93 @@
+"""How a Jdbc source or sink reaches its database."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from importlib import import_module
+from typing import ClassVar, Self
+
+from pydantic import Field, SecretStr, model_validator
+
+from qanat.connectors.jdbc.address import CONNECT_SECONDS, Address, parse_url, secrets_in
+from qanat.connectors.jdbc.sql_text import statements
+from qanat.connectors.options import OptionError, Options
+
+_OWN_DIALECTS = ("mysql", "postgres", "postgresql", "postgreslow", "sqlite")
+
+
+class ConnectionOptions(Options):
+    url: str = Field(
+        description="`jdbc:mysql://`, `jdbc:mariadb://` or `jdbc:postgresql://host:port/database?parameters`, "
+        "or `jdbc:sqlite:path`."
+    )
+    user: str | None = Field(None, description="The account.")
+    password: SecretStr | None = Field(None, description="Its password.")
+    properties: dict[str, str] = Field({}, description="More driver parameters. Those in `url` win.")
+    connection_check_timeout_sec: int = Field(
+        CONNECT_SECONDS, gt=0, le=86_400, description="How long connecting may take, unless the URL says."
+    )
+    compatible_mode: str | None = Field(
+        None, description="`postgresLow` upserts without `ON CONFLICT`. Other databases' dialects are refused."
+    )
+
+    old_names: ClassVar[dict[str, str]] = {"username": "user", "dialect": "compatible_mode"}
+    without_effect: ClassVar[dict[str, str]] = {
+        "driver": "The URL chooses the driver.",
+        "decimal_type_narrowing": "It is for Oracle.",
+    }
+    adjustable: ClassVar[frozenset[str]] = frozenset(
+        {"url", "user", "password", "properties", "connection_check_timeout_sec"}
+    )
+
+    @model_validator(mode="after")
+    def _check_connection(self) -> Self:
+        self._unknown_parameters()
+        if self.compatible_mode and self.compatible_mode.lower() not in _OWN_DIALECTS:
+            raise OptionError(
+                f"Jdbc has no dialect {self.compatible_mode!r}",
+                "compatible_mode",
+                fix="it handles MySQL, MariaDB, PostgreSQL and SQLite",
+                lacking=f"Jdbc for {self.compatible_mode.lower()}",
+            )
+        return self
+
+    def address(self) -> Address:
+        address = parse_url(self.url)
+        parameters = self.properties | dict(address.parameters)
+        password = self.password.get_secret_value() if self.password else None
+        return replace(
+            address,
+            user=self.user or address.user or parameters.get("user"),
+            password=password or address.password or parameters.get("password"),
+            parameters=parameters,
+            connect_seconds=self.connection_check_timeout_sec,
+        )
+
+    def _unknown_parameters(self) -> tuple[str, ...]:
+        address = self.address()
+        unknown: tuple[str, ...] = (
+            import_module(f"{__package__}.{address.product}.settings").settings_of(address).unknown
+        )
+        return unknown
+
+    def _require_one_statement(self, sql: str | None, *path: str | int) -> None:
+        if sql is not None and (count := len(statements(sql, self.address().product))) != 1:
+            raise OptionError(f"this holds {count} SQL statements", *path, fix="give exactly one")
+
+    def secrets(self) -> list[str]:
+        return secrets_in(self.url) + [value for name, value in self.properties.items() if "password" in name.lower()]
+
+    def warnings(self) -> list[OptionError]:
+        return [
+            OptionError(f"the driver parameter {name} is not known, and has no effect", "url")
+            for name in self._unknown_parameters()
+        ]
+
+    def summary(self) -> str:
+        return str(self.address())
+
+    def database_server(self) -> str | None:
+        return self.address().server.lower() or None
+
+    def slow_imports(self) -> list[str]:
+        return [f"{__package__}.{module}" for module in (f"{self.address().product}.dialect", "source", "sink")]
