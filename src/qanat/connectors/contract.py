@@ -133,6 +133,8 @@ class Standing:
     """A row that comes again replaces the one with its key. Such a sink also has `keep_only`."""
     starts_afresh: bool = False
     """It does not exist yet, or a save mode will empty or replace it."""
+    is_replaced: bool = False
+    """By its save mode, so it shows no new row until the run has finished."""
     has_rows: bool | None = None
     """None: the sink cannot tell, and cannot replace them either."""
     place: str | None = None

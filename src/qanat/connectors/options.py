@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
 from qanat.connectors.contract import Guarantee, Sink, Source
+from qanat.connectors.failed_tables import FailedTables
 from qanat.data.table import Table
 
 
@@ -82,6 +83,7 @@ class SourceSetting:
     """As in `Pace`, but as it is now: a resume may have changed the rate limit."""
     sets_rows_aside: bool = False
     """A reader gives a `Reject` for a row that it cannot parse, and goes on."""
+    failed_tables: FailedTables = field(default_factory=FailedTables, compare=False)
 
 
 def asks_for(pattern: str, table_id: str) -> bool:
@@ -96,6 +98,13 @@ class SourceOptions(Options):
     def takes_snapshots(self) -> bool:
         """Whether it heeds `SourceSetting.snapshots`."""
         return False
+
+    def is_incremental(self) -> bool:
+        """Then it builds an `IncrementalSource`."""
+        return False
+
+    def chosen_cursor_name(self) -> str | None:
+        return None
 
     def declared_tables(self, setting: SourceSetting) -> Sequence[Table] | None:
         """What `describe` will give, if the options alone say so. A check tries the transforms on these."""
