@@ -140,8 +140,8 @@ class Attendant:
             message = process.channel.receive(_TICK_SECONDS)
             if isinstance(message, Outcome):
                 return message
-            if (is_live := self._handle(message, terms)) is not None:
-                process.channel.send(messages.Answer(is_live))
+            if answer := self._handle(message, terms):
+                process.channel.send(answer)
                 watch.progress_at = time.monotonic()
             before, now = now, time.monotonic()
             if now - before >= _ABSENCE_SECONDS:
@@ -150,18 +150,24 @@ class Attendant:
                 return outcome
         raise _Closing
 
-    def _handle(self, message: object, terms: Terms) -> bool | None:
+    def _handle(self, message: object, terms: Terms) -> messages.Answer | None:
         """The store's answer, if the message asks for one."""
         attempt, store, watch = self.attempt, self._store, self._watch
         match message:
             case messages.Confirm():
-                return self._patiently(lambda: store.is_live(attempt))
+                return self._liveness(lambda: store.is_live(attempt))
             case messages.SavePrepared(prepared, shares, followers):
-                return self._patiently(lambda: store.save_prepared(attempt, prepared, shares, followers))
+                return self._liveness(lambda: store.save_prepared(attempt, prepared, shares, followers))
             case messages.SaveCheckpoint(checkpoint):
                 seconds = time.monotonic() - watch.checkpoint_began_at if watch.checkpoint_began_at else 0
                 watch.checkpoint_began_at, watch.waiting_for, watch.counts = None, None, checkpoint.counts
-                return self._patiently(lambda: store.save_checkpoint(attempt, checkpoint, time.time(), seconds))
+                return self._liveness(lambda: store.save_checkpoint(attempt, checkpoint, time.time(), seconds))
+            case messages.CountRejects():
+                return self._result(lambda: store.rejects_beside(attempt))
+            case messages.ReadCursors(name):
+                return self._result(lambda: store.cursors(attempt, name))
+            case messages.SaveCursors(cursors, former):
+                return self._result(lambda: store.save_cursors(attempt, cursors, former, time.time()))
             case messages.CheckpointBegan():
                 watch.checkpoint_began_at = time.monotonic()
             case messages.Progress(counts, lag):
@@ -181,6 +187,13 @@ class Attendant:
             case messages.Conceal(secrets):
                 self._log = self._open_log(terms.log_id, (*terms.secrets, *secrets))
         return None
+
+    def _liveness(self, call: Callable[[], bool]) -> messages.Answer:
+        return messages.Answer(self._patiently(call))
+
+    def _result(self, call: Callable[[], object]) -> messages.Answer:
+        result = self._patiently(call)
+        return messages.Answer(self._patiently(lambda: self._store.is_live(self.attempt)), result)
 
     def _patiently(self, call: Callable[[], T]) -> T:
         """A store outage delays work and fails none."""

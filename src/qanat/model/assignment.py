@@ -25,5 +25,5 @@ class Assignment:
     """The plan of a step is a `StepOrder`."""
     files: dict[str, bytes] = field(default_factory=dict, repr=False)
     """A step's resources."""
-    positions: dict[int, Json] = field(default_factory=dict)
+    checkpoints: dict[int, Checkpoint] = field(default_factory=dict)
     """By task, for the same tasks as `pipeline_counts`."""

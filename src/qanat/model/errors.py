@@ -82,6 +82,8 @@ class JobError(QanatError):
 
     table: str | None = None
     """The id of the one table that it concerns, as the failing plugin knows it. Any other could go on."""
+    plugin: str | None = None
+    """That plugin's id, which the engine adds."""
 
 
 class BadRow(JobError):

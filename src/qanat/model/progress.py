@@ -18,7 +18,13 @@ class Count:
 
 
 Counts = Mapping[str, Mapping[str, Count]]
-"""By plugin id, then by table id: what each source read and each sink was given."""
+"""By plugin id, then by table id: what each source read and each sink has taken."""
+REJECTS = "Rejects"
+"""Counted like a plugin: the rows that were set aside."""
+
+
+def rejects_in(counts: Counts) -> int:
+    return sum(count.rows for count in counts.get(REJECTS, {}).values())
 
 
 def add_counts(parts: Iterable[Counts]) -> Counts:
@@ -73,6 +79,15 @@ class CheckpointNote:
 
 
 @dataclass(frozen=True)
+class Failure:
+    """Why a task gave up a table."""
+
+    error: str
+    position: Json = None
+    """No later row of the table is committed."""
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     """Everything needed to go on from a mark. Starting is resuming from `Checkpoint()`."""
 
@@ -81,6 +96,8 @@ class Checkpoint:
     counts: Counts = field(default_factory=dict)
     receipts: Mapping[str, Json] = field(default_factory=dict)
     """By sink id: what each staged sink has to publish or remember."""
+    failures: Mapping[str, Failure] = field(default_factory=dict)
+    """By the id of the source's table."""
 
     def to_json(self) -> Json:
         return {
@@ -89,6 +106,7 @@ class Checkpoint:
             "position": self.position,
             "counts": counts_to_json(self.counts),
             "receipts": dict(self.receipts),
+            "failures": {table: vars(failure) for table, failure in self.failures.items()},
         }
 
     @classmethod
@@ -97,4 +115,5 @@ class Checkpoint:
             return cls()
         require_format(stored, 1, "checkpoint")
         counts = counts_from_json(stored["counts"])
-        return cls(stored["sequence"], stored["position"], counts, stored.get("receipts", {}))
+        failures = {table: Failure(**failure) for table, failure in stored.get("failures", {}).items()}
+        return cls(stored["sequence"], stored["position"], counts, stored.get("receipts", {}), failures)

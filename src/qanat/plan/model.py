@@ -37,6 +37,8 @@ class Plugin:
     """The tables to which a transform's `options` apply. None: it has only `table_options`."""
     table_options: dict[str, dict[str, Json]] = field(default_factory=dict, repr=False)
     """A transform's options for single tables, by their paths."""
+    cursor_name: str | None = None
+    """Of an incremental source."""
 
     @property
     def label(self) -> str:

@@ -22,6 +22,7 @@ from qanat.plan.env import EnvOptions, shown, without_other_engines
 from qanat.plan.holders import choose_holders
 from qanat.plan.model import Pipeline, Plan, Plugin, Role, Settings
 from qanat.plan.shade import Shade
+from qanat.plan.syncing import cursor_names, require_keepers_of_rejects
 from qanat.plan.transform_rules import Rules, read_rules
 from qanat.plan.wiring import Feeders, connected_parts, in_flow_order, parallelism_of, sources_of, wire
 
@@ -55,6 +56,8 @@ def plan_job(document: Document) -> Plan:
     _refuse_endless_input(sinks, feeders, endless)
     parts = connected_parts(feeders)
     check_clashes(options, feeders, parts, warnings)
+    require_keepers_of_rejects(sinks, feeders, settings)
+    cursors = cursor_names(options, settings)
     holders = choose_holders(sinks, feeders)
     parallelism = parallelism_of(feeders, env.options.parallelism)
     flow_order = {block: place for place, block in enumerate(in_flow_order(feeders))}
@@ -74,6 +77,7 @@ def plan_job(document: Document) -> Plan:
                 database=own.options.database_server() if own else None,
                 table_pattern=rules[block].table_pattern,
                 table_options={path: bound.values for path, bound in rules[block].by_table.items()},
+                cursor_name=cursors.get(block),
             )
             for block in part
             if block.role is role

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cache
 
 from pydantic import TypeAdapter
 
 from qanat.connectors.contract import Share, SinkSetup
 from qanat.data.table import Table
+from qanat.model.cursors import Cursor
 from qanat.model.json import Json, require_format
 
 
@@ -19,6 +21,21 @@ class Prepared:
     shares: tuple[tuple[str, Share], ...]
     """Each with the id of its source."""
     sinks: dict[str, SinkSetup]
+    failed: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By source and table id: why it was given up. It reaches no other plugin, even if it is among the source's."""
+    cursors: dict[str, dict[str, Cursor]] = field(default_factory=dict)
+    """By source and table id: what it will be once every split is committed."""
+    replaced: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By incremental source: the tables whose rows no target shows before the finish."""
+
+    def flowing(self, source_id: str, tables: Iterable[Table]) -> tuple[Table, ...]:
+        failed = self.failed.get(source_id, ())
+        return tuple(table for table in tables if table.id not in failed)
+
+    def share_of(self, task: int) -> tuple[str, Share] | None:
+        """A lone share is moved by task 0, and several by tasks 1 and up."""
+        place = task if len(self.shares) == 1 else task - 1
+        return self.shares[place] if 0 <= place < len(self.shares) else None
 
     def to_json(self) -> Json:
         return {"format": 1, **json_form().dump_python(self, mode="json")}

@@ -17,6 +17,10 @@ def require_resumable(stored: Plan, new: Plan, prepared_pipelines: Collection[in
     file = new.pipelines[0].sources[0].at.rsplit(":", 2)[0]
     if stored.settings.is_streaming != new.settings.is_streaming:
         raise _refusal("job.mode has changed", file)
+    if stored.settings.verification.moves_rows != new.settings.verification.moves_rows:
+        raise _refusal("job.verify has changed between copying and only comparing", file)
+    if stored.settings.rejects_path and not new.settings.rejects_path and prepared_pipelines:
+        raise _refusal("rejects.path has gone, and files may be waiting to be shown there", file)
     for _, plugin in after.values():
         if plugin.id not in before:
             raise _refusal(f"{_title(plugin)} is new", plugin.at)
@@ -35,6 +39,8 @@ def require_resumable(stored: Plan, new: Plan, prepared_pipelines: Collection[in
     for pipeline, plugin in after.values():
         if before[plugin.id][1].may_hold_checkpoint != plugin.may_hold_checkpoint:
             raise _refusal(f"{_title(plugin)} has gained or lost the keeping of checkpoints", plugin.at)
+        if pipeline in prepared_pipelines and before[plugin.id][1].cursor_name != plugin.cursor_name:
+            raise _refusal(f"{_title(plugin)} would keep its cursors under another name", plugin.at)
         if stored.pipeline(pipeline).is_endless != new.pipeline(pipeline).is_endless:
             raise _refusal("this pipeline has changed between ending and running for ever", plugin.at)
 

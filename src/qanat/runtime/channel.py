@@ -9,6 +9,7 @@ import struct
 import threading
 from dataclasses import dataclass, field
 
+from qanat.model.cursors import CursorSet
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint, Counts, Lag
 
@@ -24,9 +25,10 @@ class Stop:
 
 @dataclass(frozen=True)
 class Answer:
-    """To the attempt, after each `Confirm`, `SavePrepared` and `SaveCheckpoint`."""
+    """To the attempt, after each request that reads or writes the store."""
 
     is_live: bool
+    result: object = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,24 @@ class SavePrepared:
 @dataclass(frozen=True)
 class SaveCheckpoint:
     checkpoint: Checkpoint
+
+
+@dataclass(frozen=True)
+class CountRejects:
+    """Of the run's other tasks."""
+
+
+@dataclass(frozen=True)
+class ReadCursors:
+    name: str
+
+
+@dataclass(frozen=True)
+class SaveCursors:
+    """The result is whether they were still as they were read."""
+
+    cursors: CursorSet
+    former: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)

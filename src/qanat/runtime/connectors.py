@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from qanat.connectors.contract import Endpoint
+from qanat.connectors.failed_tables import FailedTables
 from qanat.connectors.options import SourceSetting
-from qanat.model.errors import QanatError
-from qanat.plan.model import Pipeline, Plugin, Settings
+from qanat.model.errors import JobError, QanatError
+from qanat.model.progress import REJECTS
+from qanat.plan.model import Pipeline, Plugin, Role, Settings
 from qanat.plan.plugins import sink_options, source_options
 from qanat.runtime.pacing import pace_of
 
@@ -17,16 +20,34 @@ def setting_of(source: Plugin, pipeline: Pipeline, settings: Settings) -> Source
     sinks = pipeline.sinks_of(source)
     may_repeat_rows = all(sink.inputs == (source.id,) and sink_options(sink).upserts_by_key() for sink in sinks)
     rows_per_mark = pace_of(settings, source.parallelism).rows_per_mark
-    return SourceSetting(source.output_name, settings.is_streaming, settings.snapshots, may_repeat_rows, rows_per_mark)
+    return SourceSetting(
+        source.output_name,
+        settings.is_streaming,
+        settings.snapshots,
+        may_repeat_rows,
+        rows_per_mark,
+        sets_rows_aside=settings.rejects_place is not None,
+    )
+
+
+def rejects_folder(settings: Settings) -> Plugin | None:
+    if not settings.rejects_path:
+        return None
+    options = {"path": settings.rejects_path, "file_format_type": "json"}
+    return Plugin(REJECTS, Role.SINK, "LocalFile", options, "env.rejects.path")
 
 
 class Connectors:
-    def __init__(self, pipeline: Pipeline, settings: Settings) -> None:
+    def __init__(self, pipeline: Pipeline, settings: Settings, *, may_skip_tables: bool = False) -> None:
+        self.failed = {plugin.id: FailedTables(may_skip_tables) for plugin in pipeline.sources}
         self.sources = {
-            plugin.id: source_options(plugin).build(setting_of(plugin, pipeline, settings))
+            plugin.id: source_options(plugin).build(
+                replace(setting_of(plugin, pipeline, settings), failed_tables=self.failed[plugin.id])
+            )
             for plugin in pipeline.sources
         }
-        self.sinks = {plugin.id: sink_options(plugin).build() for plugin in pipeline.sinks}
+        sinks = filter(None, (*pipeline.sinks, rejects_folder(settings)))
+        self.sinks = {plugin.id: sink_options(plugin).build() for plugin in sinks}
 
     def endpoint(self, plugin: Plugin) -> Endpoint:
         return self.sources.get(plugin.id) or self.sinks[plugin.id]
@@ -39,4 +60,6 @@ def blaming(plugin: Plugin) -> Iterator[None]:
         yield
     except QanatError as error:
         error.at = f"{plugin.at}: {plugin.label}" + (f": {error.at}" if error.at else "")
+        if isinstance(error, JobError):
+            error.plugin = plugin.id
         raise

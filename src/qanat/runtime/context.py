@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 
-from qanat.connectors.contract import Endpoint, Fence
+from qanat.connectors.contract import Endpoint, Fence, Share
 from qanat.model.assignment import Assignment
+from qanat.model.progress import Checkpoint
 from qanat.plan.model import Pipeline, Plan, Plugin
+from qanat.plan.prepared import Prepared
 from qanat.plan.stored import plan_from_json
-from qanat.runtime.channel import Confirm
+from qanat.runtime.channel import Confirm, SaveCheckpoint
 from qanat.runtime.connectors import Connectors, blaming
 from qanat.runtime.link import Link
 
@@ -40,7 +42,21 @@ class AttemptContext:
 
     @cached_property
     def connectors(self) -> Connectors:
-        return Connectors(self.pipeline, self.plan.settings)
+        settings = self.plan.settings
+        return Connectors(self.pipeline, settings, may_skip_tables=settings.skips_failed_tables)
+
+    def own_share(self, prepared: Prepared) -> tuple[Plugin, Share] | None:
+        if not (own := prepared.share_of(self.assignment.attempt.task)):
+            return None
+        return next(source for source in self.pipeline.sources if source.id == own[0]), own[1]
+
+    def record(self, checkpoint: Checkpoint) -> None:
+        self.link.ask(SaveCheckpoint(checkpoint))
+
+    def progress(self) -> None:
+        """Between steps that move no rows."""
+        self.link.raise_if_stop_asked()
+        self.link.progress(None)
 
     def fence(self, plugin: Plugin) -> Fence:
         attempt, job_id = self.assignment.attempt, self.assignment.job_id

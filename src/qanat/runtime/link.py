@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from queue import SimpleQueue
+from typing import Any
 
 from qanat.model.assignment import Assignment
 from qanat.model.errors import Fenced
@@ -17,7 +18,7 @@ _REPORT_SECONDS = 0.2
 
 
 class Stopped(Exception):
-    """The attempt was asked to stop, and has."""
+    """The attempt has stopped at a checkpoint. Unless its run is stopping, the next goes on from there."""
 
 
 class Link:
@@ -40,13 +41,14 @@ class Link:
         except OSError:
             os._exit(1)
 
-    def ask(self, request: object) -> None:
+    def ask(self, request: object) -> Any:
         """Wait for the store, however long it is away. Raises `Fenced` if this attempt has been replaced."""
         self.tell(request)
-        if not self._answers.get().is_live:
+        if not (answer := self._answers.get()).is_live:
             raise Fenced("this attempt has been replaced")
+        return answer.result
 
-    def progress(self, counts: Counts, lag: Lag | None = None) -> None:
+    def progress(self, counts: Counts | None, lag: Lag | None = None) -> None:
         if (now := time.monotonic()) - self.reported_at >= _REPORT_SECONDS:
             self.reported_at = now
             self.tell(Progress(counts, lag))

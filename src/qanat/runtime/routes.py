@@ -23,6 +23,13 @@ def naming_the_change(error: JobError, change: TableChange) -> JobError:
     return error
 
 
+def prepared_flow(context: AttemptContext, prepared: Prepared) -> Flow:
+    described = {
+        source.id: prepared.flowing(source.id, prepared.tables[source.id]) for source in context.pipeline.sources
+    }
+    return Flow(context.pipeline, described, may_run_code=True)
+
+
 class Routes:
     def __init__(self, context: AttemptContext, prepared: Prepared, source: Plugin, work: Json) -> None:
         self._context = context
@@ -32,7 +39,7 @@ class Routes:
         self._held: list[TableChange] = []
         self.misfit: JobError | None = None
         """Why the changes that are held do not fit the transforms. Meanwhile no row or checkpoint may pass."""
-        self.flow = Flow(context.pipeline, prepared.tables, may_run_code=True)
+        self.flow = prepared_flow(context, prepared)
         for transform in context.pipeline.transforms:
             if self.flow.tables[transform.id] != prepared.tables[transform.id]:
                 raise JobError(
@@ -44,12 +51,12 @@ class Routes:
 
     def go_to(self, position: Json) -> bool:
         """Whether the tables are others there."""
-        source_id, prepared = self._source.id, self._prepared.tables
+        source_id, prepared = self._source.id, self._prepared
         source = self._context.connectors.sources[source_id]
-        tables = tuple(source.tables_at(prepared[source_id], self._work, position))
+        tables = prepared.flowing(source_id, source.tables_at(prepared.tables[source_id], self._work, position))
         if tables == self.flow.tables[source_id]:
             return False
-        self.flow = Flow(self._context.pipeline, prepared | {source_id: tables}, may_run_code=True)
+        self.flow = Flow(self._context.pipeline, self.flow.tables | {source_id: tables}, may_run_code=True)
         return True
 
     def apply(self, event: SchemaChange) -> dict[str, list[TableChange]] | None:

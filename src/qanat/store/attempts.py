@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import sqlalchemy as sa
 
 from qanat.model.assignment import Assignment
+from qanat.model.cursors import CursorSet, Holder
 from qanat.model.json import Json
-from qanat.model.progress import Checkpoint, CheckpointNote, Report, add_counts, counts_to_json
+from qanat.model.progress import Checkpoint, CheckpointNote, Report, add_counts, counts_to_json, rejects_in
 from qanat.model.records import Attempt, AttemptId, AttemptState, Outcome, Phase, RunKind
 from qanat.model.step_order import StepOrder
+from qanat.store.cursors import read_cursors, write_cursors
 from qanat.store.database import Database
 from qanat.store.rows import ATTEMPT_COLUMNS, IS_THE_LIVE_ATTEMPT, attempt_of, the
 from qanat.store.tables import attempts, checkpoints, pipelines, plans, runs, tasks
@@ -100,6 +102,32 @@ class AttemptStore:
                 connection.execute(checkpoints.insert(), its_task | values)
         return True
 
+    def rejects_beside(self, attempt: AttemptId) -> int:
+        """Those that the run's other tasks have committed."""
+        query = sa.select(checkpoints.c.pipeline, checkpoints.c.task, checkpoints.c.checkpoint)
+        with self._database.reading() as connection:
+            rows = connection.execute(query.filter_by(run_id=attempt.run_id))
+            others = (saved for *task, saved in rows if task != [attempt.pipeline, attempt.task])
+            return sum(rejects_in(Checkpoint.from_json(saved).counts) for saved in others)
+
+    def cursors(self, attempt: AttemptId, name: str) -> tuple[CursorSet, Holder | None]:
+        with self._database.reading() as connection:
+            stored = read_cursors(connection, name)
+            is_anothers = stored.is_held and stored.run_id != attempt.run_id
+            return stored, _holder(connection, stored) if is_anothers else None
+
+    def save_cursors(self, attempt: AttemptId, changed: CursorSet, former: tuple[str, int] | None, now: float) -> bool:
+        """`former` is the id and version of the run that they are taken from. It cannot be resumed meanwhile."""
+        try:
+            with self._database.writing() as connection:
+                if former:
+                    unchanged = runs.update().filter_by(id=former[0], version=former[1])
+                    if not connection.execute(unchanged, {"version": former[1] + 1}).rowcount:
+                        return False
+                return _hold(connection, attempt) and write_cursors(connection, changed, now)
+        except sa.exc.IntegrityError:
+            return False
+
     def end(self, attempt: AttemptId, outcome: Outcome, now: float, last_lines: str | None = None) -> None:
         ending = {"ended_at": now, "waiting_for": None, "last_lines": last_lines}
         with self._database.writing() as connection:
@@ -127,6 +155,23 @@ def _hold(connection: sa.Connection, attempt: AttemptId, **values: bool | None) 
     return bool(connection.execute(_UPDATE_LIVE, the(attempt) | {"waiting_for": None} | values).rowcount)
 
 
+def _holder(connection: sa.Connection, stored: CursorSet) -> Holder:
+    run = connection.execute(
+        sa.select(*runs.c["id", "job_id", "version", "ended_at"]).filter_by(id=stored.run_id)
+    ).one()
+    if run.ended_at is None:
+        return Holder(run.job_id, True, run.version)
+    its_tasks = connection.execute(sa.select(tasks).filter_by(run_id=run.id, pipeline=stored.pipeline)).all()
+    assignments = (
+        replace(
+            _assignment(connection, AttemptId(run.id, task.pipeline, task.number, task.epoch + 1)),
+            is_settling=task.is_unsettled,
+        )
+        for task in its_tasks
+    )
+    return Holder(run.job_id, False, run.version, tuple(assignments))
+
+
 def _assignment(connection: sa.Connection, attempt: AttemptId) -> Assignment:
     task = connection.execute(_ASSIGNMENT, the(attempt)).one()
     looks_back = task.phase in (Phase.FOLLOW, Phase.FINISH)
@@ -142,7 +187,7 @@ def _assignment(connection: sa.Connection, attempt: AttemptId) -> Assignment:
         prepared=task.prepared,
         checkpoint=saved.get(attempt.task, Checkpoint()),
         pipeline_counts=add_counts(checkpoint.counts for checkpoint in saved.values()),
-        positions={number: checkpoint.position for number, checkpoint in saved.items()},
+        checkpoints=saved,
         kind=RunKind(task.kind),
         files=contents_of(connection, order.workflow_id, order.files) if order else {},
     )

@@ -7,6 +7,7 @@ from qanat.store import schema
 from qanat.store.attempts import AttemptStore
 from qanat.store.clients import ClientStore
 from qanat.store.courses import CourseStore
+from qanat.store.cursors import CursorStore
 from qanat.store.database import Database
 from qanat.store.history import HistoryStore
 from qanat.store.leader import LeaderStore
@@ -35,6 +36,7 @@ class Store:
         self.steps = StepStore(database)
         self.tickets = TicketStore(database)
         self.resources = ResourceStore(database)
+        self.cursors = CursorStore(database)
         self.outbox = OutboxStore(database)
 
     @classmethod

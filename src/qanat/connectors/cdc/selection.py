@@ -6,16 +6,17 @@ import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import filterfalse
 from typing import Any
 
 from qanat.connectors.cdc.definition import Definition
 from qanat.connectors.cdc.log import Fault, Log
 from qanat.connectors.cdc.options import CaptureOptions
+from qanat.connectors.jdbc.bookkeeping import is_ours_by_columns, is_ours_by_name, users_paths
 from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.discovery import existing_table, required_column
 from qanat.connectors.jdbc.endpoint import naming
-from qanat.connectors.jdbc.sink_options import COMMIT_TABLE
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError
@@ -30,6 +31,7 @@ class Selection:
         self._options = options
         self._catalog = catalog
         self._log = log
+        self._is_ours = cache(self._has_our_columns)
 
     @cached_property
     def named(self) -> dict[str, TablePath]:
@@ -39,12 +41,15 @@ class Selection:
         return {str(path): path for path in paths}
 
     def covers(self, path: TablePath) -> bool:
-        return str(path) in self.named or (self._options.matches(path) and not path.name.startswith(COMMIT_TABLE))
+        return str(path) in self.named or (self._options.matches(path) and not is_ours_by_name(path))
 
     def paths(self) -> list[TablePath]:
         """The named ones, whether or not they exist, and then those that match."""
-        matched = filter(self.covers, self._catalog.paths()) if self._options.table_pattern else ()
-        return list(dict.fromkeys((*self.named.values(), *matched)))
+        matched = filter(self.covers, users_paths(self._catalog.paths())) if self._options.table_pattern else ()
+        return list(dict.fromkeys((*self.named.values(), *filterfalse(self._is_ours, matched))))
+
+    def _has_our_columns(self, path: TablePath) -> bool:
+        return (table := self._catalog.table(path)) is not None and is_ours_by_columns(table)
 
     def require(self, path: TablePath) -> Definition:
         if definition := self.define(path):

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC
+from itertools import filterfalse
 from typing import Any
 
+from qanat.connectors.failed_tables import FailedTables
+from qanat.connectors.jdbc.bookkeeping import is_ours_by_columns, users_paths
 from qanat.connectors.jdbc.dialect import Catalog, Session
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.patterns import matching_paths
-from qanat.connectors.jdbc.sink_options import COMMIT_TABLE
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.sql_text import name_parts, sole_statement, unquoted
 from qanat.data.table import Column, Key, KeyKind, Table, TablePath
@@ -22,21 +25,29 @@ from qanat.model.suggestions import nearest, suggest
 log = logging.getLogger(__name__)
 
 
-def discover(catalog: Catalog[Any], options: JdbcSourceOptions) -> list[tuple[Table, TableOptions]]:
+def discover(
+    catalog: Catalog[Any], options: JdbcSourceOptions, failed: FailedTables
+) -> list[tuple[Table, TableOptions]]:
     """A table that is both named and matched by a pattern is read once, as it is named."""
     found: dict[str, tuple[Table, TableOptions]] = {}
-    named = [(_named(catalog, options, e), e) for e in options.entries() if not options.is_pattern(e)]
-    for table, entry in named:
-        if table.id in found:
-            raise JobError(f"two entries of table_list are both {table.id}", fix="give each its own table_path")
-        found[table.id] = (table, entry)
-    for entry in filter(options.is_pattern, options.entries()):
-        for path in _matching(catalog, entry.table_path or ""):
-            if str(path) not in found:
-                found[str(path)] = (existing_table(catalog, path), entry)
+    for entry in filterfalse(options.is_pattern, options.entries()):
+        with failed.guarding(entry.table_path or "of the query"):
+            table = _as_read(_named(catalog, options, entry), options)
+            if table.id in found:
+                raise JobError(f"two entries of table_list are both {table.id}", fix="give each its own table_path")
+            found[table.id] = (table, entry)
+    patterns = list(filter(options.is_pattern, options.entries()))
+    paths = users_paths(catalog.paths()) if patterns else []
+    for entry in patterns:
+        for path in (path for path in _matching(catalog, paths, entry.table_path or "") if str(path) not in found):
+            with failed.guarding(str(path)):
+                if not is_ours_by_columns(table := existing_table(catalog, path)):
+                    found[table.id] = (_as_read(table, options), entry)
+    if not (found or failed.errors):
+        raise JobError("the patterns match only Qanat's own tables", fix="name such a table, if you mean to copy it")
     session, server = catalog.session, catalog.server()
     zone = session.zone or ("UTC" if session.server_zone() is UTC else None)
-    return [(replace(_as_read(table, options), zone=zone, server=server), entry) for table, entry in found.values()]
+    return [(replace(table, zone=zone, server=server), entry) for table, entry in found.values()]
 
 
 def with_keys_that_hold(session: Session, table: Table, source: str) -> Table:
@@ -114,8 +125,7 @@ def _as_read(table: Table, options: JdbcSourceOptions) -> Table:
     return replace(table, columns=tuple(map(as_read, table.columns)))
 
 
-def _matching(catalog: Catalog[Any], pattern: str) -> list[TablePath]:
-    paths = matching_paths(pattern, catalog.paths(), catalog.path_of)
-    if paths := [path for path in paths if not path.name.startswith(COMMIT_TABLE)]:
-        return paths
+def _matching(catalog: Catalog[Any], paths: Sequence[TablePath], pattern: str) -> list[TablePath]:
+    if matched := matching_paths(pattern, paths, catalog.path_of):
+        return matched
     raise JobError(f"no table matches {pattern!r}", fix="check the pattern, and the account's privileges")

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from qanat.connectors.contract import Event, Fence, Mark, Pace, Reader, Share, Source
-from qanat.connectors.jdbc.dialect import Selection, Session
+from qanat.connectors.failed_tables import FailedTables
+from qanat.connectors.jdbc.dialect import Catalog, Selection, Session
 from qanat.connectors.jdbc.discovery import discover, with_keys_that_hold
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions, TableOptions
@@ -16,50 +18,74 @@ from qanat.connectors.jdbc.sql_text import sole_statement
 from qanat.connectors.spool import Spool
 from qanat.data.batch import Batch
 from qanat.data.table import Table
-from qanat.model.errors import JobError
+from qanat.model.errors import JobError, concerning
 from qanat.model.json import Json
 
 
+class Piece(NamedTuple):
+    table_number: int
+    split: Json
+    """A list that starts with its condition."""
+    rows: int | None
+    weight: int
+
+
 class JdbcSource(JdbcEndpoint, Source):
-    def __init__(self, options: JdbcSourceOptions) -> None:
+    def __init__(self, options: JdbcSourceOptions, failed: FailedTables | None = None) -> None:
         super().__init__(options.address())
-        self._options = options
-        self._entries: dict[str, TableOptions] = {}
+        self.options = options
+        self.failed = failed or FailedTables()
+        self.entries: dict[str, TableOptions] = {}
+        """By the id of each described table."""
 
     def describe(self, fence: Fence | None = None) -> Sequence[Table]:
         tables = []
         with self.connect(fence) as session:
             catalog = self.dialect.catalog(session)
-            for table, entry in discover(catalog, self._options):
+            for table, entry in discover(catalog, self.options, self.failed):
+                self.entries[table.id] = entry
                 # Finds a bad filter or a missing privilege now, before any save mode has run.
-                with naming(table.id):
-                    source = self.source_sql(session, table, self._query_of(entry))
+                with self.failed.guarding(table.id), naming(table.id):
+                    source = self.source_sql(session, table, self.query_of(table))
                     session.query(f"SELECT * FROM {source} LIMIT 0")
                     if fence and entry.query:  # It reads every key, which a check should not.
                         table = with_keys_that_hold(session, table, source)
-                    tables.append(catalog.as_found(table, source))
-                self._entries[table.id] = entry
+                    self.vet(session, table := catalog.as_found(table, source))
+                    tables.append(table)
         return tables
 
+    def vet(self, session: Session, table: Table) -> None:
+        """Raises if a table that can be read will not do."""
+
     def divide(self, tables: Sequence[Table], pace: Pace, fence: Fence) -> Sequence[Share]:
-        splits = []
-        query_texts = [self._query_of(self._entries[table.id]) for table in tables]
+        pieces = []
         with self.connect(fence) as session:
             catalog = self.dialect.catalog(session)
             for number, table in enumerate(tables):
-                entry = self._entries[table.id]
-                source = self.source_sql(session, table, query_texts[number])
-                with naming(table.id):
-                    cut = Splitter(self.dialect, catalog, table, entry, source).splits(pace, self._options.split_size)
-                splits += [(number, split) for split in cut]
+                if table.id not in self.failed:
+                    with self.failed.guarding(table.id), naming(table.id):
+                        pieces += self.pieces_of(catalog, number, table, pace)
+        return self.shares_of(tables, pieces, pace)
 
+    def pieces_of(
+        self, catalog: Catalog[Any], number: int, table: Table, pace: Pace, condition: str | None = None
+    ) -> list[Piece]:
+        source = self.source_sql(catalog.session, table, self.query_of(table))
+        splitter = Splitter(self.dialect, catalog, table, self.entries[table.id], source)
+        splits = splitter.splits(pace, self.options.split_size, condition)
+        return [Piece(number, [split.condition], split.rows, split.weight) for split in splits]
+
+    def shares_of(self, tables: Sequence[Table], pieces: Sequence[Piece], pace: Pace) -> list[Share]:
         shares = []
-        for members in share_out([split.weight for _, split in splits], pace.readers):
-            own = [splits[member] for member in members]
-            queries = {str(number): query_texts[number] for number, _ in own}
-            conditions = [[number, split.condition] for number, split in own]
-            work = {"database": self.address.database, "queries": queries, "splits": conditions}
-            estimates = [split.rows for _, split in own]
+        for members in share_out([piece.weight for piece in pieces], pace.readers):
+            own = [pieces[member] for member in members]
+            numbers = dict.fromkeys(piece.table_number for piece in own)
+            work = {
+                "database": self.address.database,
+                "queries": {str(number): self.query_of(tables[number]) for number in numbers},
+                "splits": [[piece.table_number, *piece.split] for piece in own],
+            }
+            estimates = [piece.rows for piece in own]
             shares.append(Share(work, None if None in estimates else sum(rows or 0 for rows in estimates)))
         return shares
 
@@ -72,6 +98,17 @@ class JdbcSource(JdbcEndpoint, Source):
             )
         return _SplitReader(self, tables, work, after or 0, fence)
 
+    def read(self, session: Session, table: Table, query: str | None, split: Json) -> Iterator[Batch]:
+        condition = split[0]
+        selection = Selection(
+            table,
+            self.source_sql(session, table, query),
+            f" WHERE {condition}" if condition else "",
+            same_as=None if condition or self.filter else query,
+        )
+        batches = self.dialect.read(session, selection)
+        return _read_at_once(batches) if self.dialect.locks_whole_database else batches
+
     def source_sql(self, session: Session, table: Table, query: str | None) -> str:
         source = f"({query})" if query else session.name_of(table.path)
         if self.filter:
@@ -81,10 +118,10 @@ class JdbcSource(JdbcEndpoint, Source):
 
     @cached_property
     def filter(self) -> str | None:
-        return self._one_statement(self._options.where_condition)
+        return self._one_statement(self.options.where_condition)
 
-    def _query_of(self, entry: TableOptions) -> str | None:
-        return self._one_statement(entry.query)
+    def query_of(self, table: Table) -> str | None:
+        return self._one_statement(self.entries[table.id].query)
 
     def _one_statement(self, sql: str | None) -> str | None:
         return sole_statement(sql, self.address.product) if sql else None
@@ -102,21 +139,12 @@ class _SplitReader(Reader):
     def __iter__(self) -> Iterator[Event]:
         splits = self._work["splits"]
         for position in range(self._done, len(splits)):
-            self._session = self._session or self._source.connect(self._fence)
-            number, condition = splits[position]
-            with naming(self._tables[number].id):
-                batches = self._read(self._session, self._tables[number], self._work["queries"][str(number)], condition)
-                yield from _read_at_once(batches) if self._source.dialect.locks_whole_database else batches
+            number, *split = splits[position]
+            if (table := self._tables[number]).id not in self._source.failed:
+                self._session = self._session or self._source.connect(self._fence)
+                with concerning(table.id), naming(table.id):
+                    yield from self._source.read(self._session, table, self._work["queries"][str(number)], split)
             yield Mark(position + 1)
-
-    def _read(self, session: Session, table: Table, query: str | None, condition: str | None) -> Iterator[Batch]:
-        selection = Selection(
-            table,
-            self._source.source_sql(session, table, query),
-            f" WHERE {condition}" if condition else "",
-            same_as=None if condition or self._source.filter else query,
-        )
-        return self._source.dialect.read(session, selection)
 
     def close(self) -> None:
         if self._session:

@@ -74,12 +74,16 @@ class JdbcSourceOptions(ConnectionOptions, TableOptions, IncrementalOptions, Sou
         if self.where_condition and not re.match(r"\s*where\b", self.where_condition, re.IGNORECASE):
             raise OptionError("this must start with 'where'", "where_condition", fix='such as "where id > 100"')
         self._require_one_statement(self.where_condition or None, "where_condition")
+        if not self.is_incremental() and (self.mirrors_deletes or self.cursor_name or self.look_back is not None):
+            raise OptionError("the incremental options need a cursor column", fix="set incremental.column")
         return self
 
     def _check_table(self, entry: TableOptions, *path: str | int) -> None:
         if not (entry.table_path or entry.query):
             raise OptionError("there is nothing to read", *path, fix="set table_path, query or table_list")
         self._require_one_statement(entry.query or None, *path, "query")
+        if self.is_incremental() and (entry.partition_lower_bound or entry.partition_upper_bound):
+            raise OptionError("an incremental source cannot have partition bounds", *path, fix="use where_condition")
         if entry.use_regex and entry.query:
             raise OptionError("a pattern cannot have a query", *path, "use_regex", fix="filter with where_condition")
         if self.is_pattern(entry):
@@ -94,7 +98,17 @@ class JdbcSourceOptions(ConnectionOptions, TableOptions, IncrementalOptions, Sou
     def entries(self) -> list[TableOptions]:
         return self.table_list or [self]
 
+    def is_incremental(self) -> bool:
+        return any(each.cursor_column for each in (self, *self.table_list))
+
+    def chosen_cursor_name(self) -> str | None:
+        return self.cursor_name
+
     def build(self, setting: SourceSetting) -> Source:
+        if self.is_incremental():
+            from qanat.connectors.jdbc.incremental.source import IncrementalJdbcSource
+
+            return IncrementalJdbcSource(self, setting.failed_tables)
         from qanat.connectors.jdbc.source import JdbcSource
 
-        return JdbcSource(self)
+        return JdbcSource(self, setting.failed_tables)

@@ -96,23 +96,24 @@ class Splitter:
         self._entry = entry
         self._source = source
 
-    def splits(self, pace: Pace, size: int | None) -> list[Split]:
+    def splits(self, pace: Pace, size: int | None, condition: str | None = None) -> list[Split]:
+        """Of the rows that meet the condition."""
         estimate, known_row_bytes = (
             self._catalog.row_bytes(self._table.path) if self._entry.table_path else (None, None)
         )
         row_bytes = known_row_bytes or _DEFAULT_ROW_BYTES
         key = self._key()
-        limits = self._limits(key[0]) if key else None
+        limits = all_of(self._limits(key[0]) if key else None, condition)
         if not key or not self._catalog.can_split_on(key[0]):
             if self._entry.partition_column:
                 log.warning("%s is read in one split: its column %s cannot be split on", self._table.id, key[0].name)
-            elif (estimate or 0) * row_bytes > _LARGE_TABLE_BYTES:
+            elif (estimate or 0) * row_bytes > _LARGE_TABLE_BYTES and not condition:
                 log.warning(
                     "%s has no key to split on, so one reader takes it whole, and starts again after a crash; "
                     "partition_column can name a column whose values do not change",
                     self._table.id,
                 )
-            return [Split(limits, None if self._entry.query else estimate, row_bytes)]
+            return [Split(limits, None if self._entry.query or condition else estimate, row_bytes)]
 
         is_indexed = any(index.columns[0] == key[0].name for index in self._table.keys)
         # Each split of a column with no index scans the whole table, so there must be few.
@@ -128,7 +129,7 @@ class Splitter:
             bounds = list(self._every_nth_key(key, limits, step)) if rows > step else []
         names, its_rows = tuple(column.name for column in key), ceil(rows / (len(bounds) + 1))
         return [
-            Split(_all_of(limits, between(self._catalog, key, low, high)), its_rows, row_bytes, names, tuple(low))
+            Split(all_of(limits, between(self._catalog, key, low, high)), its_rows, row_bytes, names, tuple(low))
             for low, high in pairwise([[], *bounds, []])
         ]
 
@@ -156,7 +157,7 @@ class Splitter:
             return f"{name} {operator} {bound if is_number else self._session.literal(bound)}"
 
         name = self._session.quote(column.name)
-        limits = _all_of(
+        limits = all_of(
             within(">=", self._entry.partition_lower_bound), within("<=", self._entry.partition_upper_bound)
         )
         return limits and f"({limits} OR {self._catalog.is_null(column.name)})"  # NULL is not outside the bounds.
@@ -180,7 +181,7 @@ class Splitter:
 
     def _every_nth_key(self, key: Sequence[Column], limits: str | None, step: int) -> Iterator[list[str]]:
         names = [f"qanat_rows.{self._session.quote(column.name)}" for column in key]
-        suffix = f"{_where(_all_of(limits, f'NOT ({self._catalog.is_null(key[0].name)})'))} ORDER BY {', '.join(names)}"
+        suffix = f"{_where(all_of(limits, f'NOT ({self._catalog.is_null(key[0].name)})'))} ORDER BY {', '.join(names)}"
         seen, last = 0, None
         keys = Selection(replace(self._table, columns=tuple(key)), self._source, suffix)
         for batch in self._dialect.read(self._session, keys):
@@ -215,11 +216,11 @@ def literals_of(
 def between(catalog: Catalog[Any], key: Sequence[Column], low: Sequence[str], high: Sequence[str]) -> str | None:
     """An empty bound is an open end. NULL belongs to the first split."""
     names = [column.name for column in key]
-    condition = _all_of(low and catalog.compare(names, ">=", low), high and catalog.compare(names, "<", high))
+    condition = all_of(low and catalog.compare(names, ">=", low), high and catalog.compare(names, "<", high))
     return f"({condition} OR {catalog.is_null(names[0])})" if high and not low and key[0].nullable else condition
 
 
-def _all_of(*conditions: object) -> str | None:
+def all_of(*conditions: object) -> str | None:
     return " AND ".join(condition for condition in conditions if isinstance(condition, str)) or None
 
 

@@ -1,0 +1,161 @@
+"""The part of prepare that brings a pipeline's incremental sources, their cursors and their targets together."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from qanat.connectors.contract import Share, Standing
+from qanat.connectors.incremental import Increment, Reception
+from qanat.data.batch import Batch
+from qanat.data.table import Table
+from qanat.model.cursors import Cursor, CursorSet
+from qanat.model.errors import JobError, concerning
+from qanat.plan.model import Plugin
+from qanat.runtime import cursors, pacing
+from qanat.runtime.context import AttemptContext
+from qanat.runtime.flow import Origin
+from qanat.runtime.lineup import Lineup
+
+log = logging.getLogger(__name__)
+
+
+def reception_of(standings: Sequence[Standing]) -> Reception:
+    appending = [each for each in standings if not each.absorbs_repeats]
+    return Reception(
+        absorbs_repeats=not appending,
+        starts_afresh=any(each.starts_afresh for each in standings),
+        would_double=any(each.has_rows and not each.starts_afresh for each in appending),
+        can_be_replaced=all(each.has_rows is not None for each in appending),
+        places=tuple(sorted({each.place for each in standings if each.place})),
+    )
+
+
+class Increments:
+    def __init__(self, context: AttemptContext, lineup: Lineup) -> None:
+        self._context = context
+        self._lineup = lineup
+        self._planned: dict[str, tuple[CursorSet, Increment]] = {}
+        self._repeated: set[Origin] = set()
+        self._mirrored: set[Origin] = set()
+
+    def divide(self, source: Plugin) -> Sequence[Share]:
+        context, held = self._context, cursors.take(self._context, source)
+        receptions = {table: reception_of(its) for (owner, table), its in self._reached.items() if owner == source.id}
+        tables, pace = self._lineup.described[source.id], pacing.pace_of(context.plan.settings, source.parallelism)
+        with context.calling(source, "finding its new rows"), context.using(source) as fence:
+            increment = cursors.incremental(context, source).divide_increment(
+                tables, held.tables, receptions, pace, fence
+            )
+        self._planned[source.id] = (held, increment)
+        self._repeated |= {(source.id, table) for table in increment.repeated}
+        self._mirrored |= {(source.id, table) for table in increment.mirrored}
+        return increment.shares
+
+    @property
+    def cursors(self) -> dict[str, dict[str, Cursor]]:
+        return {source: dict(increment.after) for source, (_, increment) in self._planned.items()}
+
+    @property
+    def replaced(self) -> dict[str, tuple[str, ...]]:
+        def is_replaced(origin: Origin) -> bool:
+            return any(
+                each.is_replaced or (origin in self._repeated and _needs_replacing(each))
+                for each in self._reached[origin]
+            )
+
+        return {
+            source: tuple(table for table in tables if is_replaced((source, table)))
+            for source, tables in self.cursors.items()
+        }
+
+    @property
+    def deletes_rows(self) -> bool:
+        return bool(self._mirrored)
+
+    def tables_of(self, sink: Plugin) -> Sequence[Table]:
+        tables = self._lineup.flow.tables[sink.id]
+        if not self._repeated:
+            return tables
+        with self._context.calling(sink, "choosing what to replace"):
+            return [
+                replace(table, replaces_target=True)
+                if _needs_replacing(self._standings[sink.id][table.id])
+                and self._holds_only(sink, table, self._repeated)
+                else table
+                for table in tables
+            ]
+
+    def clear_the_way(self) -> None:
+        """Deletes come before new rows, which may need a unique value that a deleted row has."""
+        for held, increment in self._planned.values():
+            if changed := {table: new for table, new in increment.before.items() if new != held.tables.get(table)}:
+                cursors.save(self._context, held, changed)
+        for sink in self._context.pipeline.sinks if self._mirrored else ():
+            self._lineup.without_failures(partial(self._mirror_deletes, sink))
+
+    @cached_property
+    def _standings(self) -> dict[str, Mapping[str, Standing]]:
+        def of(sink: Plugin) -> Mapping[str, Standing]:
+            with self._context.calling(sink, "looking at its tables"):
+                return self._context.connectors.sinks[sink.id].standings(self._lineup.flow.tables[sink.id])
+
+        return self._lineup.without_failures(lambda: {sink.id: of(sink) for sink in self._context.pipeline.sinks})
+
+    @cached_property
+    def _reached(self) -> dict[Origin, list[Standing]]:
+        reached = defaultdict(list)
+        for sink_id, standings in self._standings.items():
+            for table_id, standing in standings.items():
+                for origin in self._lineup.flow.feeding(sink_id, table_id):
+                    reached[origin].append(standing)
+        return reached
+
+    def _holds_only(self, sink: Plugin, table: Table, chosen: set[Origin]) -> bool:
+        """Whether its rows come from the chosen tables. If only some do, the rest would be lost."""
+        origins = self._lineup.flow.feeding(sink.id, table.id)
+        if (own := origins & chosen) and (others := origins - chosen):
+            with concerning(table.id):
+                raise JobError(
+                    f"it must hold only the present rows of {min(own)[1]}, and also gets those of {min(others)[1]}",
+                    at=f"table {table.id}",
+                    fix="give each a target of its own, or give the target a key",
+                )
+        return bool(own)
+
+    def _mirror_deletes(self, sink: Plugin) -> None:
+        context, standings = self._context, self._standings[sink.id]
+        with context.calling(sink, "deleting the rows that the source has lost"), context.using(sink) as fence:
+            tables = [
+                table
+                for table in self._lineup.flow.tables[sink.id]
+                if standings[table.id].absorbs_repeats and not standings[table.id].starts_afresh
+                if self._holds_only(sink, table, self._mirrored)
+            ]
+            if not tables:
+                return
+            deleted = context.connectors.sinks[sink.id].keep_only(tables, self._present(sink, tables), fence)
+        for target, count in deleted.items():
+            if count:
+                log.info("deleted from %s the rows that the source has lost: %d", target, count)
+
+    def _present(self, sink: Plugin, tables: Sequence[Table]) -> Iterator[Batch]:
+        context, flow = self._context, self._lineup.flow
+        sources = {source.id: source for source in context.pipeline.sources}
+        described = {(source, table.id): table for source, its in self._lineup.described.items() for table in its}
+        for table in tables:
+            for source_id, table_id in sorted(flow.feeding(sink.id, table.id)):
+                source, read = sources[source_id], described[source_id, table_id]
+                with context.using(source) as fence:
+                    for batch in cursors.incremental(context, source).present_rows([read], fence):
+                        context.progress()
+                        for its_sink, rows in flow.route(source, batch, context.calling):
+                            if its_sink.id == sink.id and rows.table.id == table.id:
+                                yield rows
+
+
+def _needs_replacing(standing: Standing) -> bool:
+    return not (standing.absorbs_repeats or standing.starts_afresh) and standing.has_rows is not None
