@@ -70,6 +70,6 @@ def test_a_submission_is_refused_if_another_run_has_had_the_id_since_it_was_look
     monkeypatch.setattr(world.store.runs, "find_any", lambda job_id: None)
 
     with pytest.raises(IdInUse):
-        starting.create(world.store, submission, SERVERS, 100)
+        starting.start(world.store, submission, SERVERS, 100)
 
     assert world.store.history.tally().total() == 1

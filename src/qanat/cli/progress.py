@@ -43,6 +43,8 @@ class PlainDisplay:
 
     def started(self, run: Run, is_resumed: bool) -> None:
         what = "started" if not is_resumed else "resumed" if run.state.is_live else "has nothing left to do"
+        if run.held_since is not None:
+            what = "is waiting for its turn"
         self._say(f"Job {run.job_id} ({run.name}) {what}", sys.stdout)
 
     def logged(self, entry: Entry) -> None:

@@ -12,6 +12,7 @@ from typing import Protocol
 
 from qanat.control import admission, runs
 from qanat.control.leases import CLIENT_LEASE_SECONDS, SUSPECT_SECONDS, Silences
+from qanat.control.namesakes import Lookout, take_turn
 from qanat.control.room import Room
 from qanat.model.errors import Fenced, QanatError, UnknownJob
 from qanat.model.needs import Policy
@@ -82,6 +83,7 @@ class Coordinator:
         self._workers: Silences[str] = Silences()
         self._clients: Silences[str] = Silences()
         self._clients_due_at = float("-inf")
+        self._lookout = Lookout(store, mandate, around.has_died)
 
     def run_pass(self) -> bool:
         """Whether there is more to do at once. Raises `Fenced` if the term is over."""
@@ -91,6 +93,7 @@ class Coordinator:
         if self._remove_lost_workers(survey, silences):
             return True
         self._stop_runs_of_lost_clients()
+        self._look_at_blockers(survey)
         self._repeat_orders(survey.holds)
         reviewed, has_more = self._review_batch(survey.to_review)
         has_more = self._conduct() or has_more
@@ -103,7 +106,12 @@ class Coordinator:
             # Only here: a write may fail on the locks of the very worker that has fallen silent.
             self._workers.forgive()
             self._clients.forgive()
+            self._lookout.silences.forgive()
             raise
+
+    def _look_at_blockers(self, survey: Survey) -> None:
+        own_host = next((each.host for each in survey.workers if each.id == self._around.own_worker_id), "")
+        self._lookout.look(survey.blocker_ids, own_host, self._clock(), self._around.monotonic())
 
     def _stop_runs_of_lost_clients(self) -> None:
         if self._mandate.term is None or (now := self._around.monotonic()) < self._clients_due_at:
@@ -151,9 +159,16 @@ class Coordinator:
         """Its rows afterwards, which saves admission from reading a large run again."""
         with self._failing_alone(run_id):
             view = self._store.runs.view(run_id)
-            if self._carry_out(view, changes := runs.review(view, self._clock())):
+            if view.run.held_since is not None:
+                self._give_turn(view)
+            elif self._carry_out(view, changes := runs.review(view, self._clock())):
                 return runs.after(view, changes)
         return None
+
+    def _give_turn(self, view: RunView) -> None:
+        is_own = view.run.owner == self._mandate.owner
+        if is_own and (changes := take_turn(self._store, view, self._mandate.term, self._clock())):
+            self._around.tell(changes)
 
     def _conduct(self) -> bool:
         """Between reviews and admission, so that one pass sees a step end and launches the next."""

@@ -54,6 +54,8 @@ class Scene:
     runs_ahead: int = 0
     """In the queue, and with the same demand."""
     stall_seconds: float = 0
+    blocker: Run | None = None
+    """The job of the same name that it waits for."""
 
 
 def waits_of(view: RunView, scene: Scene) -> list[Wait]:
@@ -95,7 +97,18 @@ def _lapse(heard_at: float | None, lease_seconds: float, scene: Scene) -> float 
     return max(heard_at, scene.term_began_at) + lease_seconds if scene.has_leader and heard_at is not None else None
 
 
+def for_a_namesake(run: Run, blocker: Run | None) -> Wait:
+    if blocker is None:
+        return Wait((), "no other job of its name holds it up", run.held_since, "it goes on at the next pass")
+    what = f"it waits for job {blocker.job_id}, which has the same name and is {blocker.state}"
+    then = "it starts when the jobs of that name before it have ended, however they end"
+    return Wait((), what, run.held_since, then, blocking_job_ids=(blocker.job_id,))
+
+
 def _in_the_queue(view: RunView, scene: Scene) -> Iterator[Wait]:
+    if view.run.held_since is not None:
+        yield for_a_namesake(view.run, scene.blocker)
+        return
     alike: list[tuple[Demand, list[Task]]] = []
     for group in due_groups(view.tasks, view.needs, scene.now):
         if alike and alike[-1][0] == group.demand and alike[-1][1][0].is_settling == group.tasks[0].is_settling:

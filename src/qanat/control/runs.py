@@ -20,11 +20,13 @@ from qanat.model.records import (
     Outcome,
     Phase,
     Run,
+    RunKind,
     RunState,
     RunView,
     StopKind,
     Task,
     TaskState,
+    Worker,
 )
 
 _MISHAPS = {
@@ -36,7 +38,18 @@ _MISHAPS = {
 def begin(run: Run, needs: Needs, reasons: Sequence[str], now: float) -> Changes:
     numbers = range(1, len(needs.pipelines) + 1)
     tasks = tuple(Task(number, 0, Phase.PREPARE, due_at=now) for number in numbers)
-    return Changes(scheduled(run, tasks, needs, now), tasks, reasons=tuple(reasons))
+    return Changes(scheduled(_held(run, needs, now), tasks, needs, now), tasks, reasons=tuple(reasons))
+
+
+def _held(run: Run, needs: Needs, now: float) -> Run:
+    return replace(run, held_since=now if needs.minds_namesakes else None)
+
+
+def release(view: RunView, warning: str | None, now: float) -> Changes:
+    """A held job's turn has come. Only now does it begin to wait for a slot."""
+    run = replace(view.run, held_since=None, notice=warning or view.run.notice)
+    tasks = [replace(task, due_at=now) if task.state is TaskState.WAITING else task for task in view.tasks]
+    return _changes(view, run, tasks, [warning] if warning else [], now)
 
 
 def review(view: RunView, now: float) -> Changes:
@@ -83,7 +96,7 @@ def stop(view: RunView, kind: StopKind, reason: str, now: float) -> Changes:
     asked_at = now if run.stop_asked_at is None else run.stop_asked_at
     run = replace(run, stop_asked_at=asked_at, stop_kind=kind, stop_reason=reason)
     changes = review(replace(view, run=run), now)
-    if kind is StopKind.FORCE and changes.run.state.is_live:
+    if (kind is StopKind.FORCE or run.held_since is not None) and changes.run.state.is_live:
         tasks = [lifecycle.abandoned(task) for task in after(view, changes).tasks]
         run = replace(_ended(run, tasks, False, now), state=RunState.CANCELED)
         changes = _changes(view, run, tasks, changes.reasons, now)
@@ -106,14 +119,44 @@ def abandon(view: RunView, cause: str, now: float) -> Changes:
     return _changes(view, run, tasks, [cause], now)
 
 
+def orphaned(run: Run, owner: Worker | None, what_it_did: str) -> str:
+    """The cause for abandoning the run of a command."""
+    fix = f"go on from its checkpoints with --resume {run.job_id}"
+    if run.kind is RunKind.WORKFLOW:
+        fix = f"go on with: qanat workflow recover {run.job_id}"
+    return str(QanatError(f"{owner.name if owner else 'its process'} {what_it_did}", fix=fix))
+
+
 def resume(view: RunView, needs: Needs, owner: str, name: str, fingerprint: str, now: float) -> Changes:
     """The same run goes on under a new owner, with its retries restored."""
-    was = view.run
-    run = replace(reopened(was, owner), name=name, fingerprint=fingerprint)
+    run = replace(reopened(view.run, owner), name=name, fingerprint=fingerprint)
+    return _revived(view, _held(run, needs, now), needs, now)
+
+
+def continuing(failed: Run, changes: Changes) -> Changes:
+    """Says that `job.resume_failed` is the cause of a resume."""
+    notice = f"going on from the checkpoints of job {failed.job_id}, which ended as {failed.state} (job.resume_failed)"
+    return replace(changes, run=replace(changes.run, notice=notice), reasons=(notice,))
+
+
+def take_over(heir: RunView, failed: RunView, now: float) -> tuple[Changes, Changes]:
+    """Checkpoints hang on a run, in the targets too, so the two jobs exchange runs, and each keeps its id.
+
+    Returns the changes to the failed run, and to the heir's unused one, which becomes the record of the failure.
+    """
+    new, old = heir.run, failed.run
+    run = replace(reopened(old, new.owner), job_id=new.job_id, created_at=new.created_at, started_at=None)
+    changes = continuing(old, _revived(failed, replace(run, fingerprint=new.fingerprint), heir.needs, now))
+    notice = f"job {new.job_id} went on from its checkpoints"
+    record = replace(old, id=new.id, version=new.version, continued_in=old.id, is_unsettled=False, notice=notice)
+    return changes, Changes(record, tuple(map(lifecycle.abandoned, heir.tasks)), reasons=(notice,))
+
+
+def _revived(view: RunView, run: Run, needs: Needs, now: float) -> Changes:
     revived = replace(view, run=run, needs=needs, tasks=tuple(lifecycle.resumed(task, now) for task in view.tasks))
     reviewed = review(revived, now)  # It may have stopped between two phases.
     tasks = _changed(view, after(revived, reviewed).tasks)
-    return Changes(reviewed.run, tasks, reasons=(f"resumed after it ended as {was.state}",))
+    return Changes(reviewed.run, tasks, reasons=(f"resumed after it ended as {view.run.state}",))
 
 
 def reopened(was: Run, owner: str) -> Run:

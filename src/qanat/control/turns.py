@@ -45,6 +45,10 @@ def due_groups(tasks: Sequence[Task], needs: Needs, now: float) -> list[Group]:
 
 def scheduled(run: Run, tasks: Sequence[Task], needs: Needs, now: float) -> Run:
     """The last step of every decision, since a run with neither a turn nor a deadline is not looked at."""
+    if not run.state.is_live:
+        run = replace(run, held_since=None)
+    if run.held_since is not None:  # A pass finds one that waits by its line.
+        return replace(run, turn=None, review_at=None if needs.waits_for_name else now)
     turn = None
     if groups := due_groups(tasks, needs, now):
         first = groups[0]

@@ -31,6 +31,13 @@ class Needs:
     """Both for a step: when its workflow's run was made, and its order among that run's steps."""
     channels: tuple[str, ...] = ()
     """The alert channels that its workflow names."""
+    waits_for_name: bool = False
+    refuses_overlap: bool = False
+    resumes_failed_run: bool = False
+
+    @property
+    def minds_namesakes(self) -> bool:
+        return self.waits_for_name or self.refuses_overlap or self.resumes_failed_run
 
     def pipeline(self, number: int) -> PipelineNeeds:
         return self.pipelines[number - 1]

@@ -131,6 +131,12 @@ class Run:
     """The workflow's run that started it, and for which step."""
     is_awaited: bool = False
     """That step has not yet taken its end in."""
+    held_since: float | None = None
+    """Set until a job that minds others of its name has had its turn. It orders their line."""
+    continued_in: str | None = None
+    """A later job has taken this one's run, which is named here. This row only records how the job had ended."""
+    notice: str | None = None
+    """What `job.resume_failed` came to, for whoever submitted it."""
 
     @property
     def title(self) -> str:
@@ -284,6 +290,10 @@ class RunView:
     follower_counts: dict[int, int] = field(default_factory=dict)
     """How many of those shares follow the others. They come last."""
 
+    @property
+    def has_prepared(self) -> bool:
+        return any(shares is not None for shares in self.share_counts.values())
+
     def attempt_of(self, task: Task) -> Attempt:
         return self.attempts[task.pipeline, task.number]
 
@@ -311,3 +321,5 @@ class Papers:
     key: str | None = None
     """The digest of an idempotency key."""
     has_client: bool = False
+    needs_free_name: bool = False
+    """Nothing is stored while another job of its name is live."""

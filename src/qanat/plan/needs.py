@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
+from qanat.model.errors import ConfigError
 from qanat.model.needs import Needs, PipelineNeeds
-from qanat.plan.model import Pipeline, Plan
+from qanat.plan.model import Overlap, Pipeline, Plan, Settings
 
 
 def needs_of(plan: Plan) -> Needs:
@@ -16,7 +17,18 @@ def needs_of(plan: Plan) -> Needs:
         settings.priority,
         settings.retry_times,
         settings.retry_interval_seconds,
+        waits_for_name=settings.overlap is Overlap.WAIT,
+        refuses_overlap=settings.overlap is Overlap.REFUSE,
+        resumes_failed_run=settings.resumes_failed_run,
     )
+
+
+def require_own_name(settings: Settings) -> None:
+    """Not when the file is read, since a submission may bring the name."""
+    if settings.name == Settings.name and (settings.overlap is not Overlap.ALLOW or settings.resumes_failed_run):
+        option = "job.resume_failed" if settings.overlap is Overlap.ALLOW else "job.overlap"
+        cause = f"this goes by the job's name, and every job without one is called {Settings.name}"
+        raise ConfigError(cause, at=f"env.{option}", fix="give the job a name of its own, with job.name in env")
 
 
 def _pipeline_needs(pipeline: Pipeline) -> PipelineNeeds:

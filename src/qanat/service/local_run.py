@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from qanat.control import runs
 from qanat.control.admission import slots_for
 from qanat.control.coordinator import Coordinator, Surroundings
+from qanat.control.explaining import for_a_namesake
 from qanat.control.loops import Loop
+from qanat.control.namesakes import Lookout, require_same_job, take_turn
 from qanat.control.room import missing_tags
 from qanat.executors.deadlines import SETTLE_SECONDS, STOP_GRACE_SECONDS
 from qanat.executors.nursery import Nursery
@@ -32,7 +34,10 @@ from qanat.service.own_worker import keep_in_touch
 from qanat.service.starting import Submission
 from qanat.service.status import Status, find_run, prepared_pipelines, rows_read, status_of
 from qanat.store.database import StoreUnavailable
+from qanat.store.namesakes import blocker_of
 from qanat.store.opening import Store
+
+T = TypeVar("T")
 
 _PASS_SECONDS = 0.5
 
@@ -70,13 +75,17 @@ class LocalRun:
             owners.registered(store, owners.this_process(store, self._home, slots_for(needs, {}), tags)) as worker,
         ):
             owners.end_abandoned_runs(store)
+            if needs.minds_namesakes:
+                owners.take_from_silent_namesakes(store, self._plan.settings.name, self._is_stop_asked)
             if is_resume and job_id is not None:
                 run = self._resume(store, worker, job_id)
-                worker = replace(worker, slots=slots_for(needs, store.runs.view(run.id).share_counts))
-                store.workers.renew(worker)
             else:
-                run = starting.create(store, Submission(self._plan, job_id), worker.id, time.time())
-            self._observer.started(run, is_resume)
+                run = starting.start(store, Submission(self._plan, job_id), worker.id, time.time())
+            self._observer.started(run, is_resume or run.is_resumed)
+            run = self._await_turn(store, worker, run)
+            if run.is_resumed:
+                worker = replace(worker, slots=slots_for(needs, store.runs.view(run.id).share_counts))
+                store.workers.renew(replace(worker, heard_at=time.time()))
             status = self._drive(store, worker, run) if run.state.is_live else status_of(store, run.id)
             with suppress(StoreUnavailable):  # No server may be there to send its alerts.
                 Postman(store).flush()
@@ -84,15 +93,42 @@ class LocalRun:
 
     def _resume(self, store: Store, worker: Worker, job_id: int) -> Run:
         run = find_run(store, job_id)
-        starting.require_same_job(store, run, self._plan)
+        require_same_job(store, run, self._plan)
         if run.state.is_live and run.owner == SERVERS:
             raise IdInUse(f"job {job_id} is still running, in the servers' queue", fix=f"see: qanat why {job_id}")
         if run.state.is_live:
-            owners.take_from_silent_owner(store, run, lambda: self._stop_asked_at is not None)
+            owners.take_from_silent_owner(store, run, self._is_stop_asked)
         return starting.revive(store, run, Submission(self._plan, job_id, is_resume=True), worker.id, time.time())
 
+    def _await_turn(self, store: Store, worker: Worker, run: Run) -> Run:
+        """Returns another run if the job has taken a failed one over."""
+        log = self._log_of(run)
+        lookout, told = Lookout(store, Mandate(worker.id), owners.has_died), set[str]()
+
+        def look() -> Run | None:
+            store.workers.renew(replace(worker, heard_at=time.time()))
+            if (view := _own_view(store, worker, run)).run.held_since is None:
+                return view.run
+            if self._stop_if_asked(store, view, log):
+                return None
+            if (blocker := blocker_of(store.database, run)) and blocker.id not in told:
+                told.add(blocker.id)
+                log.write(logging.WARNING, "job", for_a_namesake(run, blocker).what)
+            watched = [blocker.id] if blocker and blocker.owner != SERVERS else []
+            lookout.look(watched, worker.host, time.time(), time.monotonic())
+            changes = take_turn(store, view, None, time.time())
+            return changes.run if changes else None
+
+        released = run if run.held_since is None else self._repeat(look, run, log)
+        if released.notice:
+            self._log_of(released).write(logging.WARNING, "job", released.notice)
+        return released
+
+    def _log_of(self, run: Run) -> RunLog:
+        return RunLog(self._home.log_path(run.id), self._plan.secrets, self._observer.logged)
+
     def _drive(self, store: Store, worker: Worker, run: Run) -> Status:
-        log = RunLog(self._home.log_path(run.id), self._plan.secrets, self._observer.logged)
+        log = self._log_of(run)
         for warning in self._plan.warnings:
             log.write(logging.WARNING, "job", warning, is_echoed=False)
         supervisor = Supervisor(worker.id, store.attempts, self._nursery, lambda *_: log, self._wake)
@@ -103,25 +139,41 @@ class LocalRun:
             closing(supervisor),
             Loop("lease", partial(keep_in_touch, store, worker, supervisor), _PASS_SECONDS, recovers=True),
         ):
-            status = self._coordinate(store, coordinator, worker, run, log)
+            status = self._repeat(partial(self._coordinate, store, coordinator, worker, run, log), run, log)
             if status.run.stop_kind is StopKind.FORCE:
                 supervisor.wait_until_idle(SETTLE_SECONDS)
             return status
 
-    def _coordinate(self, store: Store, coordinator: Coordinator, worker: Worker, run: Run, log: RunLog) -> Status:
+    def _coordinate(
+        self, store: Store, coordinator: Coordinator, worker: Worker, run: Run, log: RunLog
+    ) -> Status | None:
+        coordinator.run_pass()
+        view = _own_view(store, worker, run)
+        if not view.run.state.is_live:
+            return status_of(store, view.run.id)
+        if not self._stop_if_asked(store, view, log):
+            self._report(store, view)
+        return None
+
+    def _stop_if_asked(self, store: Store, view: RunView, log: RunLog) -> bool:
+        if not self._is_stop_asked() or view.run.stop_kind:
+            return False
+        changes = runs.stop(view, StopKind.CANCEL, "stopped by a signal", time.time())
+        if store.runs.apply(changes, time.time()):
+            log.write_decision(changes)
+        self._wake()
+        return True
+
+    def _is_stop_asked(self) -> bool:
+        return self._stop_asked_at is not None
+
+    def _repeat(self, step: Callable[[], T | None], run: Run, log: RunLog) -> T:
+        """Until it has an answer, through outages of the store."""
         is_store_away = False
         while True:
             try:
-                coordinator.run_pass()
-                view = _own_view(store, worker, run)
-                if not view.run.state.is_live:
-                    return status_of(store, run.id)
-                if self._stop_asked_at is not None and view.run.stop_kind is None:
-                    changes = runs.stop(view, StopKind.CANCEL, "stopped by a signal", time.time())
-                    if store.runs.apply(changes, time.time()):
-                        log.write_decision(changes)
-                    continue
-                self._report(store, view)
+                if (answer := step()) is not None:
+                    return answer
                 is_store_away = False
             except StoreUnavailable as error:
                 if not is_store_away:
@@ -153,7 +205,7 @@ class LocalRun:
 
 
 def _own_view(store: Store, worker: Worker, run: Run) -> RunView:
-    view = store.runs.view(run.id)
+    view = store.runs.followed(run.job_id, run.id)
     if view.run.owner != worker.id:
         raise Fenced(
             f"another process took job {run.job_id} over while this one did not answer",

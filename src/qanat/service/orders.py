@@ -44,4 +44,5 @@ def hindrances(store: Store, run: Run) -> list[str]:
 
 def accepted(submission: Submission, run: Run) -> Receipt:
     plan = submission.plan
-    return {**job_of(run, time.time()), "warnings": list(map(Masker(plan.secrets), plan.warnings))}
+    warnings = [*plan.warnings, run.notice] if run.notice else plan.warnings
+    return {**job_of(run, time.time()), "warnings": list(map(Masker(plan.secrets), warnings))}

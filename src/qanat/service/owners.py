@@ -83,6 +83,15 @@ def take_from_silent_owner(store: Store, run: Run, is_stop_asked: Callable[[], b
     _abandon(store, run, owner, "stopped answering")
 
 
+def take_from_silent_namesakes(store: Store, name: str, is_stop_asked: Callable[[], bool]) -> None:
+    """No file lock shows that a command on another machine was killed, and its job would hold the name for ever."""
+    for run in store.runs.live_outside_the_queue():
+        owner = store.workers.find(run.owner) if run.kind is RunKind.JOB and run.name == name else None
+        if owner and owner.host != socket.gethostname():
+            with suppress(ConfigError):  # It answers.
+                take_from_silent_owner(store, run, is_stop_asked)
+
+
 def is_any_server_alive(store: Store, now: float) -> bool:
     servers = [node for node in store.workers.serving(SERVERS) if node.role.may_lead]
     return any(now - each.heard_at < LEASE_SECONDS and not has_died(each) for each in servers)
@@ -102,12 +111,10 @@ def is_unlocked(path: Path) -> bool:
 
 
 def _abandon(store: Store, run: Run, owner: Worker | None, what_it_did: str) -> None:
-    who = owner.name if owner else "its process"
-    cause = str(QanatError(f"{who} {what_it_did}", fix=f"go on from its checkpoints with --resume {run.job_id}"))
+    cause = runs.orphaned(run, owner, what_it_did)
     if run.kind is RunKind.WORKFLOW:
         from qanat.service.workflows.operating import abandon  # Commands about jobs start sooner without it.
 
-        cause = str(QanatError(f"{who} {what_it_did}", fix=f"go on with: qanat workflow recover {run.job_id}"))
         abandon(store, run, cause)
     while (view := store.runs.view(run.id)).run.state.is_live and view.run.owner == run.owner:
         store.runs.apply(runs.abandon(view, cause, time.time()), time.time())

@@ -18,7 +18,7 @@ def stop(store: Store, job_id: int, kind: StopKind, now: float) -> Run:
     """Does not wait for running tasks. An ended job is left as it is."""
     run_id = find_run(store, job_id).id
     while True:  # Each turn that fails has lost to another decision about this run.
-        view = store.runs.view(run_id)
+        view = store.runs.followed(job_id, run_id)
         changes = runs.stop(view, kind, _REASONS[kind], now)
         if changes == Changes(view.run) or store.runs.apply(changes, now):
             return changes.run

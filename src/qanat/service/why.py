@@ -13,6 +13,7 @@ from qanat.model.workflows import operation_to_go_on
 from qanat.plan.stored import plan_from_json
 from qanat.service import owners
 from qanat.store.database import LEASE_SECONDS
+from qanat.store.namesakes import blocker_of
 from qanat.store.opening import Store
 
 _FIX = "  fix: "
@@ -43,7 +44,7 @@ def job_waits(store: Store, view: RunView, scene: Scene) -> list[Wait]:
     if run.kind is RunKind.JOB:
         stall_seconds = plan_from_json(store.runs.plan(run.id)).settings.stall_timeout_seconds
         scene = replace(scene, client_heard_at=store.clients.last_heard(run.id), stall_seconds=stall_seconds)
-    return waits_of(view, scene)
+    return waits_of(view, replace(scene, blocker=blocker_of(store.database, run)))
 
 
 def scene_of(store: Store, now: float, owner: str = SERVERS) -> Scene:
@@ -62,6 +63,8 @@ def _of_ended(run: Run, parent: Run | None) -> Why:
         operation = operation_to_go_on(run.state)
         which = parent.job_id if parent else run.job_id
         resume = f"`qanat workflow {operation} {which}` goes on with the steps that have not succeeded"
+    if run.continued_in:
+        return Why(run, cause=run.error or f"it was {run.stop_reason}", fix=f"nothing is left to do: {run.notice}")
     if run.state is RunState.FINISHED:
         return Why(run)
     if run.error is None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import sqlalchemy as sa
 
 from qanat.store.database import Database
-from qanat.store.tables import clients
+from qanat.store.tables import clients, runs
 
-_RENEW = clients.update().where(clients.c.run_id == sa.bindparam("the_run_id"))
+# The client's job may have taken a failed run over since it was submitted.
+_ITS_RUN = sa.select(sa.func.coalesce(runs.c.continued_in, runs.c.id)).where(runs.c.id == sa.bindparam("the_run_id"))
+_RENEW = clients.update().where(clients.c.run_id == _ITS_RUN.scalar_subquery())
 _ALL = sa.select(clients.c.run_id, clients.c.heard_at)
 
 

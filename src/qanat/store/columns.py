@@ -16,7 +16,11 @@ class AnyText(sa.TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+        return value and storable(value)
+
+
+def storable(text: str) -> str:
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
 def required(name: str, type_: Any, *args: Any) -> sa.Column[Any]:

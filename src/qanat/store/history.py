@@ -15,6 +15,7 @@ from qanat.model.progress import Checkpoint, CheckpointNote, Counts, add_counts,
 from qanat.model.records import Run, RunKind, RunState, StopKind
 from qanat.store.cursor_table import cursors
 from qanat.store.database import Database
+from qanat.store.namesakes import forget_outdone
 from qanat.store.rows import IS_JOB, RUN_COLUMNS, run_of
 from qanat.store.tables import attempts, checkpoints, pipelines, plans, runs, tallies
 
@@ -22,6 +23,7 @@ _IDS: sa.BindParameter[str] = sa.bindparam("ids", expanding=True)
 _NEWER = runs.alias("newer")
 _PARENT = runs.alias("parent")
 _IS_SUPERSEDED = sa.exists().where(_NEWER.c.job_id == runs.c.job_id, _NEWER.c.created_at > runs.c.created_at)
+_IS_STILL_CONTINUED = sa.exists().where(_NEWER.c.id == runs.c.continued_in)
 _STOPPING = (
     sa.select(runs.c.stop_kind, sa.func.count())
     .where(IS_JOB, runs.c.ended_at.is_(None), runs.c.stop_kind.is_not(None))
@@ -154,6 +156,8 @@ class HistoryStore:
         may_be_resumed = sa.and_(runs.c.state != RunState.FINISHED, sa.exists().where(_PARENT.c.id == runs.c.parent_id))
         holds_cursors = runs.c.id.in_(sa.select(cursors.c.run_id).where(cursors.c.run_id.is_not(None)))
         is_spent = sa.and_(sa.or_(~is_needed, _IS_SUPERSEDED), ~may_be_resumed, ~holds_cursors)
+        # Through such a row, a waiting client finds the run that its job took over.
+        is_spent = sa.case((runs.c.continued_in.is_(None), is_spent), else_=~_IS_STILL_CONTINUED)
         jobs = delete_oldest(self._database, RunKind.JOB, ended_before, is_spent, limit)
         return jobs + delete_oldest(self._database, RunKind.STEP, ended_before, sa.true(), limit - jobs)
 
@@ -176,10 +180,13 @@ def delete_oldest(
     is_old = sa.and_(runs.c.ended_at < ended_before, ~runs.c.is_awaited)
     oldest = sa.select(runs.c.id).where(runs.c.kind == kind, is_old, is_spent).order_by(runs.c.ended_at)
     with database.reading() as connection:
-        ids = connection.scalars(oldest.limit(limit)).all()
+        ids = list(connection.scalars(oldest.limit(limit)))
     if not ids:
         return 0
-    with database.writing() as connection:  # One that was resumed meanwhile is no longer old.
+    with database.writing() as connection:
+        if kind is RunKind.JOB:
+            forget_outdone(connection, ids)
+        # One that was resumed meanwhile is no longer old.
         return connection.execute(runs.delete().where(runs.c.id.in_(ids), is_old)).rowcount
 
 

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from qanat.model.json import Json
 from qanat.model.records import Attempt, Run, RunKind, RunState, TaskState, Turn, Worker
 from qanat.store.database import Database
+from qanat.store.namesakes import FIRST_WAITERS
 from qanat.store.rows import ATTEMPT_COLUMNS, IS_LATEST_ATTEMPT, QUEUE_ORDER, RUN_COLUMNS, attempt_of, run_of, turn_of
 from qanat.store.tables import attempts, runs, tasks
 from qanat.store.workers import workers_serving
@@ -28,11 +29,13 @@ _HOLDS = (
     .where(sa.select(runs.c.owner).where(_IS_ITS_RUN).scalar_subquery() == sa.bindparam("owner"))
 )
 _DUE = (
-    sa.select(runs.c.id)
+    sa.select(runs.c.id, sa.cast(sa.null(), sa.Text).label("blocker"))
     .where(_IS_OWNED, sa.text(f"kind IN ('{RunKind.JOB}', '{RunKind.STEP}')"), runs.c.review_at <= sa.bindparam("now"))
     .order_by(runs.c.review_at)
     .limit(sa.bindparam("limit"))
 )
+# One statement, since every pass asks, and most find little.
+_DUE_OR_HELD = sa.union_all(sa.select(_DUE.subquery()), sa.select(FIRST_WAITERS.subquery()))
 _FIRST_AFTER = """
     SELECT id FROM runs WHERE owner = :owner AND lane IS NOT NULL AND lane > {}
     ORDER BY lane, rank, seniority, step_rank, created_at LIMIT 1
@@ -64,7 +67,9 @@ class Survey:
     job_ids: dict[str, int]
     """Of the runs of those attempts."""
     to_review: list[str]
-    """Runs in which an attempt has ended or a deadline has come."""
+    """Runs in which an attempt has ended, or a deadline or their name's turn has come."""
+    blocker_ids: list[str]
+    """Runs of other commands that held jobs wait for."""
 
 
 @dataclass(frozen=True, order=True)
@@ -93,14 +98,15 @@ class QueueStore:
         with self._database.reading() as connection:
             its_workers = workers_serving(connection, owner)
             rows = connection.execute(_HOLDS, owned).all()
-            due = connection.scalars(_DUE, owned | {"now": now, "limit": due_limit}).all()
+            due = connection.execute(_DUE_OR_HELD, owned | {"now": now, "limit": due_limit}).all()
         latest = list(map(attempt_of, rows))
         ended = [attempt.id.run_id for attempt in latest if not attempt.state.is_live]
         return Survey(
             its_workers,
             [attempt for attempt in latest if attempt.state.is_live],
             {row.run_id: row.job_id for row in rows},
-            list(dict.fromkeys([*ended, *due])),
+            list(dict.fromkeys([*ended, *(row.id for row in due if not row.blocker)])),
+            [row.blocker for row in due if row.blocker],
         )
 
     def heads(self, owner: str) -> list[Head]:

@@ -28,6 +28,7 @@ from qanat.model.records import (
     TaskState,
     Turn,
 )
+from qanat.store.columns import storable
 from qanat.store.tables import attempts, runs, tasks
 
 T = TypeVar("T")
@@ -88,14 +89,23 @@ def the(attempt: AttemptId) -> dict[str, Any]:
 
 
 def run_values(run: Run) -> dict[str, Any]:
+    values = vars(run) | {"name_key": name_key(run.name) if run.kind is RunKind.JOB else None}
     if not (turn := run.turn):
-        return vars(run) | UNQUEUED
+        return values | UNQUEUED | {"waiting_since": run.held_since}
     demands = [vars(demand) for demand in (turn.demand, *turn.others)]
-    # A digest, because tags can be longer than an index allows.
-    lane = hashlib.sha256(json.dumps(demands, sort_keys=True).encode()).hexdigest()[:32]
+    lane = _digest(json.dumps(demands, sort_keys=True))
     order = {"rank": turn.rank, "seniority": turn.seniority, "step_rank": turn.step_rank}
     stored = {"demands": demands, "since": turn.since, **order}
-    return vars(run) | order | {"turn": stored, "lane": lane, "waiting_since": turn.since}
+    return values | order | {"turn": stored, "lane": lane, "waiting_since": turn.since}
+
+
+def name_key(name: str) -> str:
+    return _digest(storable(name))
+
+
+def _digest(text: str) -> str:
+    """Names and tags can be longer than an index allows."""
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def run_of(row: Row) -> Run:

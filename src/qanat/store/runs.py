@@ -26,6 +26,7 @@ from qanat.model.workflows import AT_ONCE
 from qanat.store import rows
 from qanat.store.database import Database
 from qanat.store.leader import hold_term
+from qanat.store.namesakes import join_line
 from qanat.store.outbox import post
 from qanat.store.tables import attempts, clients, events, pipelines, plans, runs, submissions, tasks
 from qanat.store.tickets import give_up_tickets
@@ -59,7 +60,7 @@ class RunStore:
         self._database = database
 
     def create(self, changes: Changes, papers: Papers, now: float) -> None:
-        """Raises `IdInUse` if the job id is live or the key is taken."""
+        """Raises `IdInUse` if the job id is live, the key is taken, or the name is not free and must be."""
         try:
             with self._database.writing() as connection:
                 insert_runs(connection, [(changes, papers)], now)
@@ -96,6 +97,21 @@ class RunStore:
             raise id_in_use(changes.run.job_id) from None
         return True
 
+    def exchange(self, changes: Changes, papers: Papers, record: Changes, now: float, term: int | None) -> bool:
+        """Writes what `take_over` has decided, unless either run has changed. Keys and leases go with the job ids."""
+        heir, left = changes.run.id, record.run.id
+        its_keys = submissions.update().where(submissions.c.run_id.in_((heir, left)))
+        with self._database.writing() as connection:
+            hold_term(connection, term)
+            for run in (record.run, changes.run):
+                locking = sa.select(runs.c.id).filter_by(id=run.id, version=run.version).with_for_update()
+                if connection.scalar(locking) is None:
+                    return False
+            connection.execute(its_keys.values(run_id=sa.case((submissions.c.run_id == left, heir), else_=left)))
+            for table in (clients, events):
+                connection.execute(table.update().filter_by(run_id=left).values(run_id=heir))
+            return update_run(connection, record, None, now) and update_run(connection, changes, papers, now)
+
     def condemn(self, run_id: str, error: str, now: float, term: int | None) -> None:
         """Fail a run without reading it, since reading or deciding is what went wrong."""
         ended = {"state": RunState.FAILED, "ended_at": now, "error": error, "is_unsettled": True, "review_at": None}
@@ -105,7 +121,7 @@ class RunStore:
         with self._database.writing() as connection:
             hold_term(connection, term)
             failing = changing.filter_by(id=run_id, ended_at=None).returning(*rows.RUN_COLUMNS)
-            if (row := connection.execute(failing, ended | rows.UNQUEUED).first()) is None:
+            if (row := connection.execute(failing, ended | rows.UNQUEUED | {"held_since": None}).first()) is None:
                 return
             connection.execute(tasks.update().where(its_live_tasks), {"state": TaskState.FAILED, "is_unsettled": True})
             its_children = changing.where(runs.c.parent_id == run_id, rows.IS_AWAITED)
@@ -118,6 +134,16 @@ class RunStore:
         with self._database.reading() as connection:
             row = connection.execute(_RUN, {"the_run_id": run_id}).first()
         return rows.run_of(row) if row else None
+
+    def followed(self, job_id: int, run_id: str) -> RunView:
+        """The run that a job was given, or the one that it has had since an `exchange`."""
+        run = (view := self.view(run_id)).run
+        if run.job_id == job_id and run.continued_in is None:
+            return view
+        newest = self.find(job_id)
+        if newest and newest.id != run.id and (newest.continued_in or newest.id) == (run.continued_in or run.id):
+            return self.followed(job_id, newest.id)
+        return view
 
     def parent_of(self, run: Run) -> Run | None:
         return self.get(run.parent_id) if run.parent_id else None
@@ -185,6 +211,7 @@ def insert_runs(connection: sa.Connection, new: Sequence[tuple[Changes, Papers]]
     for changes, papers in new:
         _write_receipts(connection, changes.run, papers, now)
         _write_reasons(connection, changes, now)
+        join_line(connection, changes.run, papers)
 
 
 def update_run(connection: sa.Connection, changes: Changes, papers: Papers | None, now: float) -> bool:
@@ -200,6 +227,7 @@ def update_run(connection: sa.Connection, changes: Changes, papers: Papers | Non
     if papers:
         connection.execute(plans.update().filter_by(run_id=run.id), {"plan": papers.plan})
         _write_receipts(connection, run, papers, now)
+        join_line(connection, run, papers)
     return True
 
 
@@ -224,7 +252,7 @@ def _write_parts(connection: sa.Connection, changes: Changes, now: float) -> Non
         connection.execute(_UPDATE_ATTEMPT, [rows.the(each.id) | {"is_stop_asked": True} for each in changes.stops])
     _write_reasons(connection, changes, now)
     # Here, since a job ends in many ways and each comes this way. A workflow's decision says who is told of its end.
-    has_job_ended = run.kind is RunKind.JOB and run.parent_id is None and not run.state.is_live
+    has_job_ended = run.kind is RunKind.JOB and not (run.parent_id or run.continued_in or run.state.is_live)
     post(connection, [*changes.alerts, ending_alert(run)] if has_job_ended else changes.alerts, now)
 
 

@@ -91,6 +91,10 @@ runs = sa.Table(
     sa.Column("parent_id", sa.Text),
     sa.Column("parent_step", sa.Integer),
     required("is_awaited", sa.Boolean),
+    sa.Column("name_key", sa.Text),
+    sa.Column("held_since", sa.Double),
+    sa.Column("continued_in", sa.Text),
+    sa.Column("notice", AnyText),
     index_among("one_live_run_a_job_id", "job_id", where="ended_at IS NULL", unique=True),
     sa.Index("runs_by_job_id", "job_id", "created_at"),
     sa.Index("runs_by_age", "kind", "created_at", "id"),
@@ -104,6 +108,9 @@ runs = sa.Table(
     index_among("children", "parent_id", where="parent_id IS NOT NULL"),
     index_among("awaited_runs", "parent_id", where="is_awaited"),
     index_among("awaited_ends", "parent_id", "ended_at", where="is_awaited AND ended_at IS NOT NULL"),
+    index_among("live_namesakes", "name_key", "held_since", where="ended_at IS NULL"),
+    index_among("ended_namesakes", "name_key", "created_at", where="ended_at IS NOT NULL"),
+    index_among("held_runs", "owner", "name_key", "held_since", where="held_since IS NOT NULL"),
 )
 
 tallies = sa.Table("tallies", metadata, required("state", sa.Text), required("runs", sa.BigInteger))

@@ -18,7 +18,7 @@ from qanat.model.values import Values, secrets_among
 from qanat.model.workflows import Course, Move, ResourceKind, Start, Step, Trigger
 from qanat.plan.env import with_defaults
 from qanat.plan.model import Plan
-from qanat.plan.needs import needs_of
+from qanat.plan.needs import needs_of, require_own_name
 from qanat.plan.planner import plan_job
 from qanat.plan.resuming import require_resumable
 from qanat.plan.stored import plan_from_json, plan_to_json
@@ -89,6 +89,7 @@ def _work(at: Situation, its: AnyStep, upstream: Values) -> Move:
 def _job(at: Situation, its: SeaTunnel, upstream: Values) -> Move:
     job_id = at.facts.new_job_id(at.now)
     plan = _plan(at, its, upstream, job_id)
+    require_own_name(plan.settings)
     return _begun(at, RunKind.JOB, job_id, plan.settings.name, _papers(at, its, plan))
 
 

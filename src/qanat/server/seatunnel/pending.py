@@ -11,7 +11,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from qanat.control.explaining import Scene, Wait, for_room
+from qanat.control.explaining import Scene, Wait, for_a_namesake, for_room
 from qanat.control.turns import Group, due_groups
 from qanat.model.json import Json
 from qanat.model.needs import Allocation, Demand
@@ -132,7 +132,9 @@ class _Diagnosis:
         by_pipeline: dict[int, list[Group]] = defaultdict(list)
         for group in groups:
             by_pipeline[group.tasks[0].pipeline].append(group)
-        pipelines = [self._of_pipeline(run.job_id, number, by_pipeline[number]) for number in sorted(by_pipeline)]
+        held = None if run.held_since is None else for_a_namesake(run, queued.blocker)
+        pipelines = [self._of_pipeline(run.job_id, number, by_pipeline[number], held) for number in sorted(by_pipeline)]
+        wait = held or self._wait(groups[0].demand)
         return {
             "jobId": run.job_id,
             "jobName": run.name,
@@ -143,20 +145,22 @@ class _Diagnosis:
             "waitDurationMs": milliseconds(max(now - queued.since, 0)),
             "checkCount": 1,  # Each request works the wait out afresh.
             **_counts(groups),
-            **self._hindrance(groups[0].demand),
+            **_hindrance(wait),
             "tagFilter": queued.needs.tag_filter,
-            "blockingJobIds": list(self._wait(groups[0].demand).blocking_job_ids[:_MAX_BLOCKING_JOBS]),
+            "blockingJobIds": list(wait.blocking_job_ids[:_MAX_BLOCKING_JOBS]),
             "pipelines": pipelines,
             "lackingTaskGroupDiagnostics": [each for part in pipelines for each in part["taskGroupDiagnostics"]],
         }
 
-    def _of_pipeline(self, job_id: int, number: int, groups: Sequence[Group]) -> shapes.PendingPipeline:
+    def _of_pipeline(
+        self, job_id: int, number: int, groups: Sequence[Group], held: Wait | None
+    ) -> shapes.PendingPipeline:
         diagnostics: list[shapes.TaskGroupDiagnostic] = [
             {
                 "taskGroupLocation": {"jobId": job_id, "pipelineId": number, "taskGroupId": task.number},
                 "taskFullName": task.label,
                 "allocated": False,
-                **self._hindrance(group.demand),
+                **_hindrance(held or self._wait(group.demand)),
             }
             for group in groups
             for task in group.tasks
@@ -164,15 +168,15 @@ class _Diagnosis:
         name = f"pipeline-{number}"
         return {"pipelineId": number, "pipelineName": name, **_counts(groups), "taskGroupDiagnostics": diagnostics}
 
-    def _hindrance(self, demand: Demand) -> shapes.Hindrance:
-        wait = self._wait(demand)
-        reason = "RESOURCE_NOT_ENOUGH" if wait.lack else None
-        return {"failureReason": reason, "failureMessage": f"{wait.what}; {wait.then}"}
-
     def _wait(self, demand: Demand) -> Wait:
         if (key := repr(demand)) not in self._waits:
             self._waits[key] = for_room(demand, self._scene)
         return self._waits[key]
+
+
+def _hindrance(wait: Wait) -> shapes.Hindrance:
+    reason = "RESOURCE_NOT_ENOUGH" if wait.lack else None
+    return {"failureReason": reason, "failureMessage": f"{wait.what}; {wait.then}"}
 
 
 def _counts(groups: Sequence[Group]) -> shapes.TaskGroupCounts:

@@ -25,6 +25,7 @@ class NumberedJobReference(TypedDict):
 
 class Accepted(JobReference):
     jobName: str
+    notice: NotRequired[str]
 
 
 class Vertex(TypedDict):

@@ -31,6 +31,7 @@ from qanat.server.seatunnel.arguments import (
 )
 from qanat.server.seatunnel.shapes import Accepted
 from qanat.service.starting import Submission
+from qanat.store.namesakes import NameInUse
 
 router = APIRouter()
 
@@ -155,8 +156,11 @@ async def _submit(desk: Desk, submission: Submission) -> Accepted:
     try:
         run = await desk.write(desk.node.submit, submission)
     except QanatError as error:
-        if isinstance(error, IdInUse) and not submission.is_resume:
+        if isinstance(error, IdInUse) and not (submission.is_resume or isinstance(error, NameInUse)):
             taken = f"The job id {submission.job_id} has already been submitted and is not starting with a savepoint."
             raise Refusal(500, taken) from None
         raise Refusal.of(error, 500) from None
-    return {"jobId": str(run.job_id), "jobName": run.name}
+    accepted: Accepted = {"jobId": str(run.job_id), "jobName": run.name}
+    if run.notice:
+        accepted["notice"] = run.notice
+    return accepted
