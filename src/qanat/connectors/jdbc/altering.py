@@ -60,7 +60,9 @@ class Alteration:
         target = self._catalog.table(self.path)
         if kind is ChangeKind.ADD_TABLE and not self._sharers:
             targets = preparing.survey(self._catalog, self._options, [self._change.table])
-            preparing.apply_to_tables(self._catalog, self._options, targets, lambda: None)
+            preparing.report(self._catalog, self._options, [self._change.table], targets)
+            preparing.define_tables(self._catalog, targets, lambda: None)
+            preparing.empty_tables(self._catalog, self._options, targets, lambda: None)
         elif target is None:  # Its owner has dropped it, to have it made anew from a snapshot.
             if kind is ChangeKind.START_AGAIN:
                 ensure_exists(
@@ -103,8 +105,8 @@ class Alteration:
             )
         default = None if fill is None or column.sink_type else self._catalog.default_of(column, fill)
         if is_new := column_named(target, column.name) is None:
-            declared = f"{self._session.quote(column.name)} {self._catalog.declared_type(column, table)}"
-            self._session.execute(f"{self._start} ADD COLUMN {declared}{f' DEFAULT {default}' if default else ''}")
+            addition = self._catalog.addition(self.path, column.name, self._catalog.declared_type(column, table))
+            self._session.execute(addition + (f" DEFAULT {default}" if default else ""))
         if fill is not None and not (default and (is_new or shared)):
             value = text.parse(pa.array([fill]), column.type)
             target = existing_table(self._catalog, self.path)

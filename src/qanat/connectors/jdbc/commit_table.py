@@ -1,5 +1,6 @@
 """The target's `_qanat_commits` table: one row a task, changed in the transaction that holds the task's rows.
 
+A run that replaces rows also has a row for its finish, and one for each swap that is done.
 Its columns and the form of `task` are stored in users' databases, and every later release must read them.
 """
 
@@ -23,7 +24,8 @@ _DAY_SECONDS = 86_400
 KEPT_AFTER_FINISH_SECONDS = 7 * _DAY_SECONDS
 KEPT_FOR_RESUME_SECONDS = 90 * _DAY_SECONDS
 _PRUNED_AT_ONCE = 500
-_PREPARE = "prepare"
+_PREPARE, _FINISH = "prepare", "finish"
+_SWAPPED = "swapped "
 
 
 def definition(path: TablePath) -> Table:
@@ -56,7 +58,7 @@ def ensure_exists(catalog: Catalog[Any], table: Table, alterations: Sequence[str
 class CommitTable:
     def __init__(self, session: Session, path: TablePath, fence: Fence) -> None:
         self._session = session
-        self._path = path
+        self.path = path
         self._name = session.name_of(path).replace("%", "%%")
         self._fence = fence
         self._prefix = f"{fence.pipeline}/{fence.plugin}/"
@@ -67,19 +69,32 @@ class CommitTable:
         saved = self._sequences()
         if any(sequence for task, sequence in saved.items() if task != _PREPARE):
             raise JobError(
-                f"{self._path} shows rows of this run, but the store says that it never started to move any",
+                f"{self.path} shows rows of this run, but the store says that it never started to move any",
                 fix="the store was probably restored from a backup: empty the target and start a new job",
             )
         self._task = _PREPARE
         return not self._take(is_new=_PREPARE not in saved).sequence
 
+    def begin_finish(self) -> set[str]:
+        """Shut earlier finishes out, and return what they have noted."""
+        saved = self._sequences_of_prepared_run()
+        if _PREPARE not in saved:
+            raise self._no_checkpoint()
+        self._task = _FINISH
+        self._take(is_new=_FINISH not in saved)
+        return {task.removeprefix(_SWAPPED) for task in self._sequences() if task.startswith(_SWAPPED)}
+
+    def note(self, swapped: str) -> None:
+        """Within the transaction of the swap."""
+        self._insert(_SWAPPED + swapped)
+
+    def is_idle(self, run_id: str) -> bool:
+        """Whether that run has finished, or has committed nothing for a day."""
+        recent = f"SELECT 1 FROM {self._name} WHERE run_id = %s AND keep_until > {self._session.now_sql} + %s LIMIT 1"
+        return not self._session.query(recent, (run_id, KEPT_FOR_RESUME_SECONDS - _DAY_SECONDS))
+
     def recover(self, recorded: Checkpoint) -> Checkpoint:
-        try:
-            saved = self._sequences()
-        except Denied:
-            raise
-        except JobError as error:
-            raise self._no_checkpoint(f" ({error.cause})") from None
+        saved = self._sequences_of_prepared_run()
         if self._task not in saved and (recorded.sequence or _PREPARE not in saved):
             raise self._no_checkpoint()
         checkpoint = self._take(is_new=self._task not in saved)
@@ -106,14 +121,14 @@ class CommitTable:
             ),
         )
         if matched != 1:
-            raise TransientError(f"this task's row in {self._path} has changed, so its last rows were rolled back")
+            raise TransientError(f"this task's row in {self.path} has changed, so its last rows were rolled back")
 
     def hold(self) -> None:
         """Keep later epochs out until the open transaction ends, or raise if one has come already."""
         row = "WHERE run_id = %s AND task = %s"
         self._session.execute(f"UPDATE {self._name} SET epoch = epoch {row}", self._key())
         if self._session.query(f"SELECT epoch FROM {self._name} {row}", self._key()) != [(self._fence.epoch,)]:
-            raise Fenced(f"{self._path} shows that this attempt has been replaced")
+            raise Fenced(f"{self.path} shows that this attempt has been replaced")
 
     def retire(self) -> None:
         """Start the week for which a finished pipeline's rows stay, and delete some rows whose time is up."""
@@ -131,7 +146,7 @@ class CommitTable:
 
     def _no_checkpoint(self, detail: str = "") -> JobError:
         return JobError(
-            f"{self._path} has no checkpoint of this run{detail}, so nothing says which rows the target has",
+            f"{self.path} has no checkpoint of this run{detail}, so nothing says which rows the target has",
             fix="if this is the wrong database, correct the URL. If the rows there were deleted, emptied by a crash "
             "along with an unlogged target, or pruned "
             f"{KEPT_FOR_RESUME_SECONDS // _DAY_SECONDS} days after the last commit, start a new job",
@@ -146,17 +161,34 @@ class CommitTable:
         )
         return {task.removeprefix(self._prefix): sequence for task, sequence in rows if task.startswith(self._prefix)}
 
+    def _sequences_of_prepared_run(self) -> dict[str, int]:
+        try:
+            return self._sequences()
+        except Denied:
+            raise
+        except JobError as error:
+            raise self._no_checkpoint(f" ({error.cause})") from None
+
+    def _insert(self, task: str) -> None:
+        session, fence = self._session, self._fence
+        session.execute(
+            f"INSERT INTO {self._name} (run_id, task, epoch, sequence_number, checkpoint, keep_until) "
+            f"VALUES (%s, %s, %s, 0, %s, {session.now_sql} + %s) {session.on_conflict_keep('epoch')}",
+            (
+                fence.run_id,
+                self._prefix + task,
+                fence.epoch,
+                json.dumps(Checkpoint().to_json()),
+                KEPT_FOR_RESUME_SECONDS,
+            ),
+        )
+
     def _take(self, is_new: bool) -> Checkpoint:
         """Raise the row's epoch to ours. That waits out any commit in flight, so what is read next is final."""
         session, epoch = self._session, self._fence.epoch
         with session.transaction():
             if is_new:
-                with_defaults = (*self._key(), epoch, json.dumps(Checkpoint().to_json()), KEPT_FOR_RESUME_SECONDS)
-                session.execute(
-                    f"INSERT INTO {self._name} (run_id, task, epoch, sequence_number, checkpoint, keep_until) "
-                    f"VALUES (%s, %s, %s, 0, %s, {session.now_sql} + %s) {session.on_conflict_keep('epoch')}",
-                    with_defaults,
-                )
+                self._insert(self._task)
             row = "WHERE run_id = %s AND task = %s"
             session.execute(
                 f"UPDATE {self._name} SET epoch = %s, keep_until = {session.now_sql} + %s {row} AND epoch < %s",
@@ -166,7 +198,7 @@ class CommitTable:
         self._fence.confirm()
         if holder != epoch:
             raise Fenced(
-                f"{self._path} shows a later attempt ({holder}) of this task than the store knows of ({epoch})",
+                f"{self.path} shows a later attempt ({holder}) of this task than the store knows of ({epoch})",
                 fix="the store was probably restored from a backup: resume again until it has caught up",
             )
         return Checkpoint.from_json(json.loads(saved))

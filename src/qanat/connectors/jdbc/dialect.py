@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from importlib import import_module
 from itertools import islice
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -20,6 +20,9 @@ from qanat.data.batch import Batch, EncodedBatch
 from qanat.data.table import Column, Key, Table, TablePath
 from qanat.data.zones import zone_named
 from qanat.model.errors import BadRow, JobError
+
+if TYPE_CHECKING:
+    from qanat.connectors.jdbc.swapper import Swapper
 
 LOCK_SECONDS = 30
 """How long a save mode or a fence waits for a lock. Writes of rows are bounded by the stall timeout."""
@@ -227,6 +230,18 @@ class Catalog(ABC, Generic[S]):
     def declared_type(self, column: Column, table: Table) -> str:
         """What `creation` would give this column of that table."""
 
+    @abstractmethod
+    def column_of_type(self, name: str, sql_type: str) -> Column:
+        """As it would be if it were declared with this `declared_type`."""
+
+    def addition(self, path: TablePath, name: str, sql_type: str) -> str:
+        """The statement that adds a column, which may hold NULL."""
+        return f"ALTER TABLE {self.session.name_of(path)} ADD COLUMN {self.session.quote(name)} {sql_type}"
+
+    @abstractmethod
+    def has_default(self, path: TablePath, name: str) -> bool:
+        """Whether this NOT NULL column gets a value when an insert leaves it out."""
+
     def default_of(self, column: Column, value: str) -> str | None:
         """A literal that gives an added column exactly this value, if there is one. It spares rewriting every row."""
         return None
@@ -245,6 +260,9 @@ class Catalog(ABC, Generic[S]):
     @abstractmethod
     def create_database(self, name: str) -> None:
         """Unless someone else just has."""
+
+    def look_into_missing(self, database: str) -> None:
+        """From a session beside it, answer as that database would if it had just been created."""
 
     def create_namespace(self, path: TablePath) -> None:
         """Within a transaction. Whoever else creates tables here waits until it ends."""
@@ -274,6 +292,20 @@ class Catalog(ABC, Generic[S]):
     def empty(self, paths: Sequence[TablePath]) -> None:
         for path in paths:
             self.session.execute(f"TRUNCATE TABLE {self.session.name_of(path)}")
+
+    @abstractmethod
+    def swapper(self) -> Swapper[S]: ...
+
+    @abstractmethod
+    def create_key_table(self, path: TablePath, columns: Sequence[Column], name: str) -> TablePath:
+        """An empty, temporary one with these columns of that table."""
+
+    @abstractmethod
+    def delete_all_but(self, path: TablePath, keys: Table) -> int:
+        """Delete, and count, the rows that have no match in a table from `create_key_table`."""
+
+    def no_rows_of(self, path: TablePath, columns: Sequence[Column]) -> str:
+        return f"SELECT {self.session.quote_all(c.name for c in columns)} FROM {self.session.name_of(path)} LIMIT 0"
 
     def sorted_columns(self, key: Key) -> str:
         return ", ".join(self.session.quote(name) + (" DESC" if name in key.descending else "") for name in key.columns)

@@ -12,6 +12,7 @@ from qanat.connectors.jdbc.discovery import column_named, required_column
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.connectors.placeholders import fill, fill_list
+from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.table import Column, Key, KeyKind, Table
 from qanat.model.errors import JobError
 from qanat.model.suggestions import did_you_mean
@@ -103,12 +104,14 @@ def table_to_create(options: JdbcSinkOptions, table: Table) -> Table:
     )
 
 
-def map_columns(sources: Sequence[Column], names: Sequence[str], target: Table) -> TableMapping:
+def map_columns(
+    sources: Sequence[Column], names: Sequence[str], target: Table, fix_for_new: str = "leave it out with a query"
+) -> TableMapping:
     """Each source column goes to the target column of the name beside it."""
     columns = []
     for name in names:
         if (column := column_named(target, name)) is None:
-            fix = did_you_mean(name, target.names) or "add it, or leave it out with a query"
+            fix = " ".join(filter(None, (did_you_mean(name, target.names), f"add it, or {fix_for_new}")))
             raise JobError(f"it has no column {name!r}", fix=fix)
         columns.append(column)
     if twice := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
@@ -119,8 +122,20 @@ def map_columns(sources: Sequence[Column], names: Sequence[str], target: Table) 
     return TableMapping(tuple(s for s, _ in written), Destination(target, tuple(column for _, column in written)))
 
 
+def left_out(options: JdbcSinkOptions, table: Table, target: Table) -> list[str]:
+    """The new columns that the policy ignores. Never one of the key, without which different rows would look alike."""
+    if options.schema_policy is not SchemaPolicy.IGNORE:
+        return []
+    key = wanted_key(options, table)
+    new = [name for name in table.names if name not in key and not column_named(target, options.field_ide.apply(name))]
+    return new if len(new) < len(table.columns) else []
+
+
 def map_table(options: JdbcSinkOptions, table: Table, target: Table) -> TableMapping:
-    mapping = map_columns(table.columns, [options.field_ide.apply(name) for name in table.names], target)
+    ignored = left_out(options, table, target)
+    sources = [column for column in table.columns if column.name not in ignored]
+    fix = "set the sink's schema-changes.policy to apply, which adds it; ignore leaves out any that is not in the key"
+    mapping = map_columns(sources, [options.field_ide.apply(column.name) for column in sources], target, fix)
     name_in_target = dict(zip((s.name for s in mapping.sources), mapping.destination.names, strict=True))
     wanted = [name_in_target.get(name, name) for name in wanted_key(options, table)]
     offered = [key.columns for key in target.unique_keys if set(key.columns) <= set(mapping.destination.names)]

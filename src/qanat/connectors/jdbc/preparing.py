@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from qanat.connectors.contract import Standing
+from qanat.connectors.jdbc import amending
+from qanat.connectors.jdbc.amending import Amendment
 from qanat.connectors.jdbc.commit_table import ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.endpoint import naming
-from qanat.connectors.jdbc.mapping import TableMapping, map_table, table_to_create, target_name
+from qanat.connectors.jdbc.mapping import TableMapping, left_out, map_table, table_to_create, target_name
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sink_types import require_chosen_types
 from qanat.connectors.jdbc.sql_text import statements
 from qanat.connectors.jdbc.statement import bind_statement
 from qanat.connectors.placeholders import fill
-from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
+from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy, SchemaSaveMode
 from qanat.data.table import Table, TablePath
 from qanat.data.types import Kind
-from qanat.model.errors import JobError
+from qanat.model.errors import JobError, concerning
 
 log = logging.getLogger(__name__)
 
@@ -27,47 +32,93 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Target:
     table: Table
-    """As it is, or as it will be created."""
+    """As it is, or as it will be once it is created or has gained columns."""
     exists: bool
     is_created: bool
-    absorbs_replays: bool
+    is_replaced: bool = False
+    amendments: Sequence[Amendment] = ()
+    mappings: Mapping[str, TableMapping] = field(default_factory=dict)
+    """By the id of each table that goes to it."""
+
+    @property
+    def path(self) -> TablePath:
+        return self.table.path
+
+    @property
+    def absorbs_replays(self) -> bool:
+        return bool(self.mappings) and all(mapping.absorbs_replays for mapping in self.mappings.values())
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for each in self.mappings.values() for name in each.destination.names))
+
+    @property
+    def always_written(self) -> set[str]:
+        return set.intersection(*(set(mapping.destination.names) for mapping in self.mappings.values()))
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        with _blaming(self.path, next(iter(self.mappings)) if len(self.mappings) == 1 else None):
+            yield
+
+
+@contextmanager
+def _blaming(path: TablePath, table_id: str | None) -> Iterator[None]:
+    """No table is given up alone where that would leave its target with only the rows of the others."""
+    with concerning(table_id) if table_id else nullcontext(), naming(path):
+        yield
 
 
 def survey(catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Table]) -> list[Target]:
     """Each target once, though several tables may go to it. Changes nothing."""
-    targets: dict[TablePath, Target] = {}
-    upserted: dict[TablePath, list[str]] = {}
+    if options.query:
+        return _written_by_query(catalog, options, tables)
+    sharers: dict[TablePath, list[Table]] = defaultdict(list)
     for table in tables:
-        if options.query:
+        with concerning(table.id):
+            sharers[catalog.path_of(target_name(options, table))].append(table)
+    targets = [_target_of(catalog, options, path, its) for path, its in sharers.items()]
+    _refuse_to_empty_a_source(catalog, tables, [t.path for t in targets if options.empties_tables or t.is_replaced])
+    return targets
+
+
+def _written_by_query(catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Table]) -> list[Target]:
+    written: dict[TablePath, Table] = {}
+    mappings: dict[TablePath, dict[str, TableMapping]] = defaultdict(dict)
+    for table in tables:
+        with concerning(table.id):
             statement = bind_statement(catalog, options, table)
-            if written := statement.target:
-                targets[written.path] = Target(written, exists=True, is_created=False, absorbs_replays=False)
-            mapping = statement.mapping
-        else:
-            path = catalog.path_of(target_name(options, table))
-            with naming(path):
-                known = targets.get(path) or _look_at(catalog, options, table, path)
-                mapping = map_table(options, table, known.table)
-            targets[path] = replace(known, absorbs_replays=known.absorbs_replays and mapping.absorbs_replays)
-            upserted.setdefault(path, []).extend([table.id] if mapping.upserts else [])
-        if mapping:
-            log.info("%s goes to %s", table.id, mapping.destination.table.path)
-            _warn(catalog, table, mapping)
-    for path, sources in upserted.items():
-        if len(sources) > 1:
-            merged = ", ".join(sources[:3]) + (f" and {len(sources) - 3} more" if len(sources) > 3 else "")
-            log.warning("table %s: rows of %s that share a key replace each other", path, merged)
-    _refuse_to_empty_a_source(catalog, options, tables, targets.keys())
-    return list(targets.values())
+        if target := statement.target:
+            written[target.path] = target
+            mappings[target.path] |= {table.id: statement.mapping} if statement.mapping else {}
+    return [Target(table, exists=True, is_created=False, mappings=mappings[path]) for path, table in written.items()]
 
 
-def _refuse_to_empty_a_source(
-    catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Table], targets: Collection[TablePath]
-) -> None:
-    if not options.empties_tables:
+def _target_of(catalog: Catalog[Any], options: JdbcSinkOptions, path: TablePath, tables: Sequence[Table]) -> Target:
+    is_replaced = options.replaces_rows or any(table.replaces_target for table in tables)
+    stand_or_fall_together = len(tables) > 1 and (is_replaced or options.empties_tables)
+    with _blaming(path, None if stand_or_fall_together else tables[0].id):
+        if is_replaced and not options.replaces_rows and (kept := [t.id for t in tables if not t.replaces_target]):
+            raise JobError(
+                f"its rows must be replaced, and that would lose those of {kept[0]}",
+                fix="give each table a target of its own, or give the target a key",
+            )
+        target = _look_at(catalog, options, tables[0], path, is_replaced)
+        if options.schema_policy is SchemaPolicy.APPLY and target.exists and not target.is_created:
+            grown, amendments = amending.amended(catalog, options, tables, target.table)
+            target = replace(target, table=grown, amendments=amendments)
+    mappings = {}
+    for table in tables:
+        with _blaming(path, None if stand_or_fall_together else table.id):
+            mappings[table.id] = map_table(options, table, target.table)
+    return replace(target, is_replaced=is_replaced, mappings=mappings)
+
+
+def _refuse_to_empty_a_source(catalog: Catalog[Any], tables: Sequence[Table], emptied: Sequence[TablePath]) -> None:
+    if not emptied:
         return
     # Some servers ignore the letter case of names.
-    names, server = {str(path).lower() for path in targets}, catalog.server()
+    names, server = {str(path).lower() for path in emptied}, catalog.server()
     for its_server, table_id in (origin for table in tables for origin in table.read_from):
         if its_server == server and table_id.lower() in names:
             raise JobError(
@@ -77,16 +128,19 @@ def _refuse_to_empty_a_source(
             )
 
 
-def _look_at(catalog: Catalog[Any], options: JdbcSinkOptions, table: Table, path: TablePath) -> Target:
+def _look_at(
+    catalog: Catalog[Any], options: JdbcSinkOptions, table: Table, path: TablePath, is_replaced: bool
+) -> Target:
     mode, existing = options.schema_save_mode, catalog.table(path)
     if existing and mode is not SchemaSaveMode.RECREATE_SCHEMA:
-        if options.data_save_mode is DataSaveMode.ERROR_WHEN_DATA_EXISTS and _has_rows(catalog, path):
+        must_be_empty = options.data_save_mode is DataSaveMode.ERROR_WHEN_DATA_EXISTS and not is_replaced
+        if must_be_empty and _has_rows(catalog, path):
             raise JobError(
                 "it has rows, and data_save_mode is ERROR_WHEN_DATA_EXISTS",
                 fix="empty it, or choose another mode",
                 code="API-10",
             )
-        return Target(existing, exists=True, is_created=False, absorbs_replays=True)
+        return Target(existing, exists=True, is_created=False)
     is_left_to_custom_sql = mode is SchemaSaveMode.IGNORE and options.data_save_mode is DataSaveMode.CUSTOM_PROCESSING
     if mode in (SchemaSaveMode.ERROR_WHEN_SCHEMA_NOT_EXIST, SchemaSaveMode.IGNORE) and not is_left_to_custom_sql:
         raise JobError(
@@ -95,11 +149,39 @@ def _look_at(catalog: Catalog[Any], options: JdbcSinkOptions, table: Table, path
     new = replace(table_to_create(options, table), path=path)
     require_chosen_types(new, catalog.has_type)
     catalog.creation(new)  # Raises for a name or type that this database cannot have.
-    return Target(new, exists=existing is not None, is_created=not is_left_to_custom_sql, absorbs_replays=True)
+    return Target(new, exists=existing is not None, is_created=not is_left_to_custom_sql)
 
 
 def _has_rows(catalog: Catalog[Any], path: TablePath) -> bool:
     return bool(catalog.session.query(f"SELECT 1 FROM {catalog.session.name_of(path)} LIMIT 1"))
+
+
+def standing_of(catalog: Catalog[Any], options: JdbcSinkOptions, target: Target) -> Standing:
+    is_looked_at = target.exists and not target.absorbs_replays
+    with target.blamed():
+        has_rows = _has_rows(catalog, target.path) if is_looked_at else target.exists
+    return Standing(
+        absorbs_repeats=target.absorbs_replays,
+        starts_afresh=not target.exists or options.empties_tables or options.replaces_rows,
+        is_replaced=options.replaces_rows,
+        has_rows=has_rows,
+        place=str(target.path),
+    )
+
+
+def report(catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Table], targets: Sequence[Target]) -> None:
+    by_id = {table.id: table for table in tables}
+    for target in targets:
+        for table_id, mapping in target.mappings.items():
+            log.info("%s goes to %s", table_id, target.path)
+            _warn(catalog, by_id[table_id], mapping)
+            if not options.query and (ignored := left_out(options, by_id[table_id], target.table)):
+                log.warning(
+                    "table %s: it lacks %s, which schema-changes.policy ignores", target.path, ", ".join(ignored)
+                )
+        if len(sources := [table_id for table_id, mapping in target.mappings.items() if mapping.upserts]) > 1:
+            merged = ", ".join(sources[:3]) + (f" and {len(sources) - 3} more" if len(sources) > 3 else "")
+            log.warning("table %s: rows of %s that share a key replace each other", target.path, merged)
 
 
 def _warn(catalog: Catalog[Any], table: Table, mapping: TableMapping) -> None:
@@ -119,23 +201,39 @@ def _warn(catalog: Catalog[Any], table: Table, mapping: TableMapping) -> None:
         )
 
 
-def apply_to_tables(
-    catalog: Catalog[Any], options: JdbcSinkOptions, targets: Sequence[Target], hold_fence: Callable[[], None]
-) -> None:
+def definitions(catalog: Catalog[Any], target: Target) -> list[str]:
+    """What `define_tables` would run."""
+    if not target.is_created:
+        return [amendment.sql for amendment in target.amendments]
+    return [*([_dropping(catalog, target)] if target.exists else []), *catalog.creation(target.table)]
+
+
+def define_tables(catalog: Catalog[Any], targets: Sequence[Target], hold_fence: Callable[[], None]) -> None:
     """Repeatable. One transaction for each table, since PostgreSQL's locks run out after a few thousand."""
     session = catalog.session
     for target in targets:
-        with naming(target.table.path):
+        with target.blamed():
             if target.is_created and target.exists:
                 with session.transaction():
                     hold_fence()
-                    session.execute(f"DROP TABLE IF EXISTS {session.name_of(target.table.path)}")
+                    session.execute(_dropping(catalog, target))
             if target.is_created and ensure_exists(catalog, target.table):
-                log.info("created %s", target.table.path)
+                log.info("created %s", target.path)
+            for amendment in target.amendments:
+                amending.apply(session, amendment)
+
+
+def _dropping(catalog: Catalog[Any], target: Target) -> str:
+    return f"DROP TABLE IF EXISTS {catalog.session.name_of(target.path)}"
+
+
+def empty_tables(
+    catalog: Catalog[Any], options: JdbcSinkOptions, targets: Sequence[Target], hold_fence: Callable[[], None]
+) -> None:
     if options.data_save_mode is DataSaveMode.DROP_DATA:
-        with session.transaction():
+        with catalog.session.transaction():
             hold_fence()
-            catalog.empty([target.table.path for target in targets if not target.is_created])
+            catalog.empty([target.path for target in targets if not (target.is_created or target.is_replaced)])
 
 
 def custom_statements(options: JdbcSinkOptions, tables: Sequence[Table]) -> list[str]:

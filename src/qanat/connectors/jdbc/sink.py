@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -15,21 +15,25 @@ from qanat.connectors.contract import (
     Guarantee,
     Sink,
     SinkSetup,
+    Standing,
     TransactionalWriter,
 )
-from qanat.connectors.jdbc import preparing, rejects_table
+from qanat.connectors.jdbc import preparing, rejects_table, replacing
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.altering import Alteration, check_for_query
 from qanat.connectors.jdbc.commit_table import CommitTable, definition, ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog, Denied, MissingDatabase, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.mapping import address_for, database_for, target_name
+from qanat.connectors.jdbc.mirroring import Mirror
 from qanat.connectors.jdbc.preparing import Target
+from qanat.connectors.jdbc.shadows import Replacement
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions, replayed
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.connectors.jdbc.writers import CheckpointingWriter, ReplayingWriter
 from qanat.connectors.save_modes import SchemaSaveMode
+from qanat.data.batch import Batch
 from qanat.data.table import Table, TablePath
 from qanat.data.table_changes import TableChange
 from qanat.model.errors import JobError, TransientError
@@ -45,19 +49,31 @@ class JdbcSink(JdbcEndpoint, Sink):
         self._options = options
 
     def check(self, tables: Sequence[Table], may_hold_checkpoint: bool) -> Guarantee:
-        self._aim_at(tables)
-        try:
-            session = self.connect(None)
-        except MissingDatabase:
-            if not self._creates_tables:
-                raise
-            if self.address.product is not Product.SQLITE:
-                self._connect_beside(tables[0]).close()
-            return self._options.guarantee(may_hold_checkpoint)
+        session, is_missing = self._connect_to_look(tables)
         with session:
+            if is_missing:
+                return self._options.guarantee(may_hold_checkpoint)
             catalog = self.dialect.catalog(session)
-            targets = preparing.survey(catalog, self._options, tables)
-            return self._decide(catalog, targets, may_hold_checkpoint)[0]
+            return self._decide(catalog, self._checked_targets(catalog, tables), may_hold_checkpoint)[0]
+
+    def statements(self, tables: Sequence[Table]) -> list[str]:
+        if self._options.query or not tables:
+            return []
+        with self._looking(tables) as (catalog, targets):
+            return [statement for target in targets for statement in preparing.definitions(catalog, target)]
+
+    def standings(self, tables: Sequence[Table]) -> Mapping[str, Standing]:
+        if self._options.query or not tables:
+            return super().standings(tables)
+        with self._looking(tables) as (catalog, targets):
+            standings = ((target, preparing.standing_of(catalog, self._options, target)) for target in targets)
+            return {table_id: standing for target, standing in standings for table_id in target.mappings}
+
+    def keep_only(self, tables: Sequence[Table], present: Iterable[Batch], fence: Fence) -> Mapping[str, int]:
+        self._aim_at(tables)
+        with self.connect(fence, writes=True) as session:
+            targets = preparing.survey(self.dialect.catalog(session), self._options, tables)
+            return Mirror(self.dialect, session, self._options, targets).keep_only(present, fence)
 
     def prepare(self, tables: Sequence[Table], may_hold_checkpoint: bool, fence: Fence) -> SinkSetup:
         self._aim_at(tables)
@@ -65,22 +81,20 @@ class JdbcSink(JdbcEndpoint, Sink):
             session.limit_lock_waits(True)
             fence.confirm()  # From here on, any later attempt ends this connection before it does anything.
             catalog = self.dialect.catalog(session)
-            targets = preparing.survey(catalog, self._options, tables)
+            targets = self._checked_targets(catalog, tables)
             guarantee, path = self._decide(catalog, targets, may_hold_checkpoint)
-            commits = None
-            if path:
-                if not catalog.table(path):
-                    is_volatile = _are_emptied_by_crash(catalog, targets)
-                    ensure_exists(
-                        catalog, definition(path), catalog.to_be_emptied_by_crash(path) if is_volatile else ()
-                    )
-                commits = CommitTable(session, path, fence)
-            elif may_hold_checkpoint or guarantee.delivery is Delivery.AT_LEAST_ONCE:
+            if not path and (may_hold_checkpoint or guarantee.delivery is Delivery.AT_LEAST_ONCE):
                 log.warning("this sink delivers %s", guarantee)
+            replaces = any(target.is_replaced for target in targets)
+            commits = self._commit_table(catalog, targets, fence) if path or replaces else None
             if not commits or commits.begin_prepare():
                 self._apply_save_modes(catalog, tables, targets, commits, fence)
-            place = self._place(session, tables)
-        return SinkSetup(guarantee, {"commit_table": path and list(astuple(path)), "place": place})
+            else:  # The source may have gained tables or columns since they ran.
+                preparing.define_tables(catalog, [t for t in targets if not (t.is_created and t.exists)], commits.hold)
+            state: Json = {"commit_table": path and list(astuple(path)), "place": self._place(session, tables)}
+            if commits and replaces:
+                state["replacement"] = replacing.begin(catalog, targets, commits, fence).to_json()
+        return SinkSetup(guarantee, state)
 
     def prepare_rejects(self, rejects: Table, tables: Sequence[Table], fence: Fence) -> Table:
         self._aim_at(tables)
@@ -90,6 +104,41 @@ class JdbcSink(JdbcEndpoint, Sink):
             rejects = replace(rejects, path=_beside(first, catalog, rejects.path.name))
             rejects_table.create(catalog, rejects)
         return rejects
+
+    def _connect_to_look(self, tables: Sequence[Table]) -> tuple[Session, bool]:
+        """And whether the database is still to be created. Then the session is beside it."""
+        self._aim_at(tables)
+        try:
+            return self.connect(None), False
+        except MissingDatabase:
+            if not self._creates_tables:
+                raise
+            return self._connect_beside(tables[0]), True
+
+    @contextmanager
+    def _looking(self, tables: Sequence[Table]) -> Iterator[tuple[Catalog[Any], list[Target]]]:
+        session, is_missing = self._connect_to_look(tables)
+        with session:
+            catalog = self.dialect.catalog(session)
+            if is_missing:
+                catalog.look_into_missing(self.address.database or "")
+            yield catalog, preparing.survey(catalog, self._options, tables)
+
+    def _checked_targets(self, catalog: Catalog[Any], tables: Sequence[Table]) -> list[Target]:
+        targets = preparing.survey(catalog, self._options, tables)
+        preparing.report(catalog, self._options, tables, targets)
+        replacing.check(catalog, targets)
+        if not self._options.commit_table and (replaced := [target.path for target in targets if target.is_replaced]):
+            cause = "its rows must be replaced, and that needs a commit table"
+            raise JobError(cause, at=f"table {replaced[0]}", fix="remove the option commit_table")
+        return targets
+
+    def _commit_table(self, catalog: Catalog[Any], targets: Sequence[Target], fence: Fence) -> CommitTable:
+        path = self._commit_path(catalog, targets)
+        if not catalog.table(path):
+            is_volatile = _are_emptied_by_crash(catalog, targets)
+            ensure_exists(catalog, definition(path), catalog.to_be_emptied_by_crash(path) if is_volatile else ())
+        return CommitTable(catalog.session, path, fence)
 
     def _place(self, session: Session, tables: Sequence[Table]) -> str | None:
         """Where rows go. A resume may change the URL, and with it the default database or schema."""
@@ -106,7 +155,9 @@ class JdbcSink(JdbcEndpoint, Sink):
         fence: Fence,
     ) -> None:
         if not self._options.query:
-            preparing.apply_to_tables(catalog, self._options, targets, commits.hold if commits else fence.confirm)
+            hold_fence = commits.hold if commits else fence.confirm
+            preparing.define_tables(catalog, targets, hold_fence)
+            preparing.empty_tables(catalog, self._options, targets, hold_fence)
         # Users' own statements may not be repeatable, so they commit with the note that prepare is done.
         with catalog.session.transaction():
             for statement in () if self._options.query else preparing.custom_statements(self._options, tables):
@@ -123,7 +174,8 @@ class JdbcSink(JdbcEndpoint, Sink):
                 f"this run has been writing to {state['place']}, and would now write to {place}",
                 fix="correct the URL, or start a new job",
             )
-        writers = TableWriters(self.dialect, session, self._options)
+        replacement = Replacement.in_state(state)
+        writers = TableWriters(self.dialect, session, self._options, replacement.shadows if replacement else ())
         is_spooled = self.dialect.locks_whole_database
         if path := state["commit_table"]:
             return CheckpointingWriter(session, writers, is_spooled, CommitTable(session, TablePath(*path), fence))
@@ -133,6 +185,8 @@ class JdbcSink(JdbcEndpoint, Sink):
         if self._options.query:
             check_for_query(change)
             return
+        if Replacement.in_state(state):
+            raise JobError("the target's rows are being replaced, so it cannot change now", fix="start a new job")
         self._aim_at(tables)
         with self.connect(fence, writes=True) as session:
             session.limit_lock_waits(True)
@@ -142,12 +196,24 @@ class JdbcSink(JdbcEndpoint, Sink):
                 alteration.apply()
 
     def finish(self, tables: Sequence[Table], state: Json, totals: Mapping[str, Count], fence: Fence) -> None:
-        if path := state["commit_table"]:
+        replacement = Replacement.in_state(state)
+        path = replacement.commit_table if replacement else state["commit_table"] and TablePath(*state["commit_table"])
+        if not path:
+            return
+        if tables:
             self._aim_at(tables)
-            # Every row is in. Tidying that fails is left to a later job.
-            with suppress(Denied, TransientError), self.connect(fence, writes=True) as session:
+        elif "${" in f"{self._options.url}{self._options.user}":
+            return  # Every table has failed, and only a table says where to connect.
+        else:
+            self.address = replace(self.address, database=path.database or self.address.database)
+        if replacement:
+            with self.connect(fence, writes=True) as session:
                 session.limit_lock_waits(True)
-                CommitTable(session, TablePath(*path), fence).retire()
+                replacing.finish(self.dialect.catalog(session), replacement, {table.id for table in tables}, fence)
+        # Every row is in. Tidying that fails is left to a later job.
+        with suppress(Denied, TransientError), self.connect(fence, writes=True) as session:
+            session.limit_lock_waits(True)
+            CommitTable(session, path, fence).retire()
 
     @property
     def _creates_tables(self) -> bool:
@@ -191,7 +257,7 @@ class JdbcSink(JdbcEndpoint, Sink):
         options = self._options
         if not (may_hold_checkpoint and options.commit_table):
             cause = options.reason_not_to_hold_checkpoint()
-        elif stuck := [t.table.path for t in targets if not t.is_created and not catalog.can_roll_back(t.table.path)]:
+        elif stuck := [t.path for t in targets if not t.is_created and not catalog.can_roll_back(t.path)]:
             cause = f"the storage engine of {stuck[0]} has no transactions"
         else:
             path = self._commit_path(catalog, targets)
@@ -208,7 +274,7 @@ class JdbcSink(JdbcEndpoint, Sink):
         return replayed(cause, is_keyed=bool(targets) and all(t.absorbs_replays for t in targets)), None
 
     def _commit_path(self, catalog: Catalog[Any], targets: Sequence[Target]) -> TablePath:
-        path = _beside(targets[0].table.path if targets else None, catalog, self._options.commit_table)
+        path = _beside(targets[0].path if targets else None, catalog, self._options.commit_table)
         # A checkpoint that outlived its rows would hide their loss. One that goes with them fails the job.
         return replace(path, name=f"{path.name}_unlogged") if _are_emptied_by_crash(catalog, targets) else path
 
@@ -220,4 +286,4 @@ def _beside(target: TablePath | None, catalog: Catalog[Any], name: str) -> Table
 
 
 def _are_emptied_by_crash(catalog: Catalog[Any], targets: Sequence[Target]) -> bool:
-    return any(not target.is_created and catalog.is_emptied_by_crash(target.table.path) for target in targets)
+    return any(not target.is_created and catalog.is_emptied_by_crash(target.path) for target in targets)

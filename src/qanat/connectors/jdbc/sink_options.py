@@ -101,8 +101,15 @@ class JdbcSinkOptions(ConnectionOptions, SinkOptions):
         self._require_one_statement(self.query or None, "query")
         if self.data_save_mode is DataSaveMode.CUSTOM_PROCESSING and not self.custom_sql:
             raise OptionError("CUSTOM_PROCESSING has nothing to run", "data_save_mode", fix="set custom_sql")
-        if self.is_exactly_once and not self.commit_table:
-            raise OptionError("is_exactly_once needs a commit table", "commit_table", fix="remove this option")
+        if not self.commit_table and (self.is_exactly_once or self.replaces_rows):
+            cause = f"{'is_exactly_once' if self.is_exactly_once else 'REPLACE_DATA'} needs a commit table"
+            raise OptionError(cause, "commit_table", fix="remove this option")
+        if self.replaces_rows and self.schema_save_mode is SchemaSaveMode.RECREATE_SCHEMA:
+            raise OptionError(
+                "RECREATE_SCHEMA would drop the rows that REPLACE_DATA keeps until the new ones are complete",
+                "schema_save_mode",
+                fix="remove it; schema-changes.policy = apply adds new columns",
+            )
         return self
 
     @property
@@ -125,12 +132,19 @@ class JdbcSinkOptions(ConnectionOptions, SinkOptions):
         is_recreated = self.schema_save_mode is SchemaSaveMode.RECREATE_SCHEMA
         return not self.query and (is_recreated or self.data_save_mode is DataSaveMode.DROP_DATA)
 
+    @property
+    def replaces_rows(self) -> bool:
+        return not self.query and self.data_save_mode is DataSaveMode.REPLACE_DATA
+
+    def needs_an_end(self) -> str | None:
+        return "REPLACE_DATA" if self.replaces_rows else None
+
     def may_clash(self) -> bool:
-        return self.empties_tables
+        return self.empties_tables or self.replaces_rows
 
     def clash_with(self, other: Options, shares_pipeline: bool) -> Clash | None:
-        """Within a pipeline, save modes run before any row moves, and prepare looks at the real tables."""
-        if shares_pipeline or not isinstance(other, ConnectionOptions):
+        """Within a pipeline, tables are emptied before any row moves, and prepare looks at the real ones."""
+        if (shares_pipeline and not self.replaces_rows) or not isinstance(other, ConnectionOptions):
             return None
         server, path = self._target()
         if isinstance(other, JdbcSinkOptions) and not other.query and other._target() == (server, path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc import rejects_table
+from qanat.connectors.jdbc import rejects_table, shadows
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, KeyConflict, Loader, Session
 from qanat.connectors.jdbc.discovery import existing_table
 from qanat.connectors.jdbc.endpoint import naming
@@ -20,6 +20,7 @@ from qanat.connectors.jdbc.fitting import Fit, Rules, fit
 from qanat.connectors.jdbc.mapping import TableMapping, map_columns, map_table, target_name
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.statement import Statement, bind_statement
+from qanat.connectors.jdbc.swapper import Shadow
 from qanat.data import changes
 from qanat.data.batch import Batch, EncodedBatch
 from qanat.data.kinds import RowKind
@@ -36,8 +37,11 @@ _ONE_CHANGE = 2
 class TableWriters:
     """Looks at each target when its first batch arrives, so a task pays only for the tables that it writes."""
 
-    def __init__(self, dialect: Dialect[Any], session: Session, options: JdbcSinkOptions) -> None:
+    def __init__(
+        self, dialect: Dialect[Any], session: Session, options: JdbcSinkOptions, replaced: Sequence[Shadow] = ()
+    ) -> None:
         self._dialect = dialect
+        self._shadows = {shadow.target: shadow.path for shadow in replaced}
         self._catalog: Catalog[Any] = dialect.catalog(session)
         self._loader: Loader[Any] = dialect.loader(session)
         self._options = options
@@ -68,10 +72,12 @@ class TableWriters:
             return _StatementWriter(self._loader, bind_statement(self._catalog, self._options, table), rules)
         target = existing_table(self._catalog, self._catalog.path_of(target_name(self._options, table)))
         with naming(target.path):
-            mapping = map_table(self._options, table, target)
+            if shadow := self._shadows.get(target.path):
+                shadows.require(self._catalog, shadow)
+            mapping = map_table(self._options, table, replace(target, path=shadow or target.path))
         # Trying a plain load first needs a unique index to refuse it, and a rollback to undo it.
         may_try = mapping.destination.is_key_unique and self._catalog.can_roll_back(target.path)
-        return _GeneratedWriter(self._loader, mapping, rules, may_try)
+        return _GeneratedWriter(self._loader, target.path, mapping, rules, may_try)
 
 
 def fill_column(
@@ -94,16 +100,18 @@ def fill_column(
 
 
 class _GeneratedWriter:
-    def __init__(self, loader: Loader[Any], mapping: TableMapping, rules: Rules, tries_append: bool) -> None:
+    def __init__(
+        self, loader: Loader[Any], path: TablePath, mapping: TableMapping, rules: Rules, tries_append: bool
+    ) -> None:
         self._loader = loader
         self._mapping = mapping
         self._to = mapping.destination
         self._rules = rules
         self._tries_append = tries_append
-        self.path = self._to.table.path
+        self.path = path
 
     def write(self, batch: Batch) -> None:
-        with naming(self._to.table.path):
+        with naming(self.path):
             if self._passes_through(batch):
                 return
             rows = fitted(batch, self._mapping, self._rules, self._loader)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from qanat.connectors.file.formats import Format
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 def clash_with_source(sink: FileSinkOptions, source: FileSourceOptions) -> Clash | None:
     read = (table.path for table in source.tables if table.path)
-    if sink.empties_folders and sink.site() == source.site() and any(overlap(sink.path, path) for path in read):
+    if sink.deletes_files and sink.site() == source.site() and any(overlap(sink.path, path) for path in read):
         fix = "write to a folder that is neither above nor below the source's"
         return Clash("its save mode would destroy the files that are to be read by", fix, is_certain=True)
     return None
@@ -26,7 +27,8 @@ def clash_with_sink(sink: FileSinkOptions, other: FileSinkOptions, shares_pipeli
         return None
     # A table's name in a path may or may not keep the two apart.
     is_certain = "${" not in sink.path + other.path
-    if sink.empties_folders and not shares_pipeline and is_within(other.path, sink.path):
+    deletes_late = sink.replaces_files or (sink.empties_folders and not shares_pipeline)
+    if deletes_late and is_within(other.path, sink.path):
         fix = "give each a folder of its own, or feed one sink from both sources"
         return Clash("its save mode may run late, and delete the files of", fix, is_certain)
     if not sink.has_unique_names and sink.format is not Format.BINARY and _naming(sink) == _naming(other):
@@ -48,6 +50,14 @@ def overlap(first: str, second: str) -> bool:
 def is_within(path: str, folder: str) -> bool:
     """At or below it. Both are paths, or both are storages' identities."""
     return _plain(path).startswith(_plain(folder))
+
+
+def nearest_folder(path: str, folders: Collection[str]) -> str | None:
+    """Of those above it."""
+    while path != (parent := posixpath.dirname(path)):
+        if (path := parent) in folders:
+            return path
+    return None
 
 
 def _plain(path: str) -> str:

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from qanat.connectors.file.sink.clashes import is_within
+from qanat.connectors.file.sink.clashes import is_within, nearest_folder
 from qanat.connectors.file.storage.contract import Storage
 from qanat.model.errors import JobError
 
@@ -26,8 +26,6 @@ class Destinations:
                 raise JobError("a folder has this file's name", at=path, fix="give one of the two another name")
 
     def _require_inside(self, folder: str) -> None:
-        root = folder
-        while root not in self._roots:
-            root = posixpath.dirname(root)
+        root = nearest_folder(folder, self._roots) or folder
         if not is_within(self._storage.identity(folder), self._identity_of_root(root)):
             raise JobError(f"a link leads from here out of {root}", at=folder, fix="remove the link, or mend the value")

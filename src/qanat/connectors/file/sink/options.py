@@ -57,7 +57,7 @@ class FileSinkOptions(Writing, StorageOptions, SinkOptions):
     schema_save_mode: SchemaSaveMode = Field(
         SchemaSaveMode.CREATE_SCHEMA_WHEN_NOT_EXIST, description="What to do about the folder."
     )
-    data_save_mode: Literal["APPEND_DATA", "DROP_DATA", "ERROR_WHEN_DATA_EXISTS"] = Field(
+    data_save_mode: Literal["APPEND_DATA", "DROP_DATA", "REPLACE_DATA", "ERROR_WHEN_DATA_EXISTS"] = Field(
         "APPEND_DATA", description="What to do about the files in it."
     )
 
@@ -90,8 +90,16 @@ class FileSinkOptions(Writing, StorageOptions, SinkOptions):
     def empties_folders(self) -> bool:
         return self.data_save_mode == "DROP_DATA" or self.schema_save_mode is SchemaSaveMode.RECREATE_SCHEMA
 
+    @property
+    def replaces_files(self) -> bool:
+        return self.data_save_mode == "REPLACE_DATA"
+
+    @property
+    def deletes_files(self) -> bool:
+        return self.empties_folders or self.replaces_files
+
     def may_clash(self) -> bool:
-        return self.empties_folders or not self.has_unique_names
+        return self.deletes_files or not self.has_unique_names
 
     def clash_with(self, other: Options, shares_pipeline: bool) -> Clash | None:
         if isinstance(other, FileSinkOptions):
@@ -106,7 +114,7 @@ class FileSinkOptions(Writing, StorageOptions, SinkOptions):
         return lambda table: Target.of(table, self, self.path, self.path)
 
     def needs_an_end(self) -> str | None:
-        return "single_file_mode" if self.single_file_mode else None
+        return "single_file_mode" if self.single_file_mode else "REPLACE_DATA" if self.replaces_files else None
 
     def guarantee(self, may_hold_checkpoint: bool) -> Guarantee:
         return Guarantee(Delivery.EXACTLY_ONCE, "files are staged, and shown once a checkpoint lists them")
@@ -135,6 +143,13 @@ class FileSinkOptions(Writing, StorageOptions, SinkOptions):
         if self.codec not in known:
             fix = f"use one of {', '.join(sorted(known))}"
             raise OptionError(f"{self.format} files cannot be written with {self.codec}", "compress_codec", fix=fix)
+        return self
+
+    @model_validator(mode="after")
+    def _check_save_modes(self) -> Self:
+        if self.replaces_files and self.empties_folders:
+            cause = "RECREATE_SCHEMA would delete the files that REPLACE_DATA keeps until the new ones are complete"
+            raise OptionError(cause, "schema_save_mode", fix="remove it")
         return self
 
     @model_validator(mode="after")

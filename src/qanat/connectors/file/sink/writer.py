@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from qanat.connectors.contract import Fence, StagedWriter
 from qanat.connectors.file.formats import Format
 from qanat.connectors.file.sink.binary import BinaryFiles
+from qanat.connectors.file.sink.clashes import nearest_folder
 from qanat.connectors.file.sink.destinations import Destinations
 from qanat.connectors.file.sink.naming import Names
 from qanat.connectors.file.sink.options import FileSinkOptions
+from qanat.connectors.file.sink.replacing import Replacement
 from qanat.connectors.file.sink.rows import RowFiles
 from qanat.connectors.file.sink.staging import Staging
 from qanat.connectors.file.sink.targets import Target
@@ -21,12 +23,17 @@ from qanat.model.json import Json
 class FileWriter(StagedWriter):
     """Its receipt is `{"moves": [[staged, target], ...], "part": the number of the next checkpoint's first part}`."""
 
-    def __init__(self, options: FileSinkOptions, targets: Sequence[Target], fence: Fence) -> None:
+    def __init__(
+        self, options: FileSinkOptions, targets: Sequence[Target], fence: Fence, replaced: Collection[str] = ()
+    ) -> None:
+        """Files for the `replaced` folders are published to where they wait for the swap."""
         self._options = options
         self._fence = fence
         self._storage = options.storage()
         self._staging = Staging(self._storage, fence, (target.staging_root for target in targets))
-        self._destinations = Destinations(self._storage, (target.folder for target in targets))
+        self._folders = {target.folder for target in targets}
+        self._destinations = Destinations(self._storage, self._folders)
+        self._replacements = {folder: Replacement(self._storage, folder, fence) for folder in replaced}
         is_binary = options.format is Format.BINARY
         self.files = BinaryFiles(targets, self._staging) if is_binary else RowFiles(options, targets, self._staging)
         self._first_part = 0
@@ -37,7 +44,7 @@ class FileWriter(StagedWriter):
 
     def stage(self, sequence: int) -> Json:
         names = Names(self._options, self._fence, sequence, self._first_part, datetime.now().astimezone())
-        if moves := self.files.complete(names):
+        if moves := [(staged, self._place_for(path)) for staged, path in self.files.complete(names)]:
             self._destinations.make_way([target for _, target in moves])
             self._staging.hand_over()
         return {"moves": [list(move) for move in moves], "part": names.first_part_afterwards}
@@ -56,3 +63,7 @@ class FileWriter(StagedWriter):
         self.files.abandon()
         self._staging.close()
         self._storage.close()
+
+    def _place_for(self, path: str) -> str:
+        replacement = self._replacements.get(nearest_folder(path, self._folders) or "")
+        return replacement.waiting_place(path) if replacement else path

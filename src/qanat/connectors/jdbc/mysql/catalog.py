@@ -13,6 +13,7 @@ from qanat.connectors.jdbc.keys import IndexPart, keys_of
 from qanat.connectors.jdbc.mysql import creation, errors, types, wire
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.connectors.jdbc.mysql.settings import ZeroDates
+from qanat.connectors.jdbc.mysql.swapping import MySqlSwapper
 from qanat.data.table import DEFAULT_PATH, Column, Table, TablePath
 from qanat.data.types import INTEGERS, Kind
 from qanat.model.errors import JobError
@@ -21,6 +22,9 @@ _OF_TABLE = "WHERE table_schema = %s AND table_name = %s"
 _COLUMNS = f"""
     SELECT column_name, column_type, is_nullable = 'YES', column_comment, collation_name, extra
     FROM information_schema.columns {_OF_TABLE} ORDER BY ordinal_position"""
+_HAS_DEFAULT = f"""
+    SELECT 1 FROM information_schema.columns {_OF_TABLE} AND column_name = %s
+    AND (column_default IS NOT NULL OR INSTR(extra, 'auto_increment'))"""
 _INDEX_PARTS = f"""
     SELECT index_name, index_name = 'PRIMARY', NOT non_unique, column_name, collation = 'D'
     FROM information_schema.statistics {_OF_TABLE} AND index_type IN ('BTREE', 'HASH')
@@ -128,6 +132,13 @@ class MySqlCatalog(Catalog[MySqlSession]):
         declared = creation.declared_type(column, table, self._server)
         return declared if column.type.kind is not Kind.TIMESTAMP_TZ else f"{declared} NULL"
 
+    def column_of_type(self, name: str, sql_type: str) -> Column:
+        column = types.column_of(name, _bare(sql_type))
+        return replace(column, collation="utf8mb4_bin") if column.type.kind is Kind.STRING else column
+
+    def has_default(self, path: TablePath, name: str) -> bool:
+        return bool(self.session.query(_HAS_DEFAULT, [*_key(path), name]))
+
     def default_of(self, column: Column, value: str) -> str | None:
         kind = column.type.kind
         if kind in (*INTEGERS, Kind.DECIMAL) and re.fullmatch(r"-?\d{1,35}(\.\d{1,30})?", value):
@@ -144,7 +155,7 @@ class MySqlCatalog(Catalog[MySqlSession]):
             raise JobError("its definition cannot be read", at=f"column {column.name}", fix="alter it, and resume")
         if allows_null:
             rest = rest.replace(" NOT NULL", " NULL", 1)
-        sql_type = re.sub(r"( COLLATE \w+| NULL)$", "", new_type) if new_type else column.native
+        sql_type = _bare(new_type) if new_type else column.native
         return [f"ALTER TABLE {name} MODIFY {self.session.quote(column.name)} {sql_type}{rest}"]
 
     def has_type(self, sql_type: str) -> bool:
@@ -198,6 +209,29 @@ class MySqlCatalog(Catalog[MySqlSession]):
     def can_roll_back(self, path: TablePath) -> bool:
         engine = "(SELECT transactions FROM information_schema.engines e WHERE e.engine = tables.engine)"
         return self._about(path, engine) != ("NO",)
+
+    def swapper(self) -> MySqlSwapper:
+        return MySqlSwapper(self.session)
+
+    def create_key_table(self, path: TablePath, columns: Sequence[Column], name: str) -> TablePath:
+        session, keys = self.session, replace(path, name=name)
+        index = ", ".join(session.quote(column.name) + creation.index_prefix(column) for column in columns)
+        session.execute(
+            f"CREATE TEMPORARY TABLE {session.name_of(keys)} (KEY ({index})) ENGINE = InnoDB "
+            + self.no_rows_of(path, columns)
+        )
+        return keys
+
+    def delete_all_but(self, path: TablePath, keys: Table) -> int:
+        session, table = self.session, self.session.name_of(path)  # An alias would need a default database.
+        is_same = " AND ".join(f"{table}.{name} = k.{name}" for name in map(session.quote, keys.names))
+        return session.execute(
+            f"DELETE FROM {table} WHERE NOT EXISTS (SELECT 1 FROM {session.name_of(keys.path)} k WHERE {is_same})"
+        )
+
+
+def _bare(declared_type: str) -> str:
+    return re.sub(r"( COLLATE \w+| NULL)$", "", declared_type)
 
 
 def _result_column(field: wire.Field, origin: Table | None) -> Column:

@@ -15,6 +15,7 @@ from qanat.model.errors import JobError
 _MAX_NAME = 64
 _MAX_KEY_PARTS, _MAX_KEYS = 16, 64
 _KEY_BYTES = 3072
+_PREFIX, _TINY_PREFIX = 191, 63
 _ROW_BYTES = 65_000
 _PAGE_BYTES = 7_900
 """What InnoDB keeps of a row in its page, less its own headers."""
@@ -110,6 +111,17 @@ def declared_type(column: Column, table: Table, server: Server) -> str:
     if store.is_sized and store.row_bytes > _ROW_BYTES:
         store = store.large()
     return store.sql + (f" COLLATE {store.collation}" if store.collation else "")
+
+
+def index_prefix(column: Column) -> str:
+    """What follows the name of an existing column in a plain index, so that it fits there."""
+    base = types.base_name(column.native)
+    is_long = base.endswith(("text", "blob")) or (column.length or 0) > _PREFIX
+    return f"({_longest_prefix(base)})" if is_long else ""
+
+
+def _longest_prefix(sql_type: str) -> int:
+    return _TINY_PREFIX if "tiny" in sql_type else _PREFIX
 
 
 def _check_names(table: Table) -> None:
@@ -228,7 +240,7 @@ def _index(key: Key, stores: Mapping[str, _Storage], server: Server) -> str | No
     prefixes = _room_for_each(key, stores)
     parts = (
         server.quote(name)
-        + (f"({min(prefixes[name], 63 if 'tiny' in stores[name].sql else 191)})" if name in prefixes else "")
+        + (f"({min(prefixes[name], _longest_prefix(stores[name].sql))})" if name in prefixes else "")
         + (" DESC" if name in key.descending else "")
         for name in key.columns
     )

@@ -14,6 +14,7 @@ from qanat.connectors.jdbc.dialect import Catalog, Denied, KeyConflict
 from qanat.connectors.jdbc.keys import IndexPart, keys_of
 from qanat.connectors.jdbc.postgres import types
 from qanat.connectors.jdbc.postgres.session import PostgresSession
+from qanat.connectors.jdbc.postgres.swapping import PostgresSwapper
 from qanat.connectors.jdbc.sink_types import chosen_type
 from qanat.data.table import DEFAULT_PATH, Column, KeyKind, Table, TablePath
 from qanat.model.errors import JobError
@@ -38,6 +39,9 @@ _COLUMNS = f"""
     SELECT attname, {_BASE_TYPE.format("atttypid", "atttypmod")}, NOT attnotnull, col_description(attrelid, attnum),
         coalesce(to_jsonb(a) ->> 'attgenerated', '') <> ''
     FROM pg_attribute a WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
+_HAS_DEFAULT = """
+    SELECT 1 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+    WHERE attrelid = to_regclass(%s) AND attname = %s AND (atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)"""
 _INDEX_PARTS = """
     SELECT c.relname, indisprimary, indisunique, a.attname, indoption[part] & 1 = 1
     FROM pg_index i
@@ -58,11 +62,18 @@ _SIZE = f"""{_FAMILY}
 
 
 class PostgresCatalog(Catalog[PostgresSession]):
+    _missing_database: str | None = None
+
     @cached_property
     def _home(self) -> tuple[str, str]:
         [(database, schema)] = self.session.query("SELECT current_database(), current_schema()")
         # The server passes over a schema that does not exist yet, and the rows would go to another.
+        if self._missing_database:
+            database, schema = self._missing_database, None
         return database, schema or self.session.named_schema or "public"
+
+    def look_into_missing(self, database: str) -> None:
+        self._missing_database = database
 
     def path_of(self, parts: Sequence[str]) -> TablePath:
         database, schema = self._home
@@ -91,7 +102,7 @@ class PostgresCatalog(Catalog[PostgresSession]):
     def table(self, path: TablePath) -> Table | None:
         _require_short(path.schema or "", path.name)
         found = self.session.query(f"SELECT c.oid, obj_description(c.oid, 'pg_class') {_RELATION}", _key(path))
-        if not found:
+        if not found or self._missing_database:
             return None
         [(oid, table_comment)] = found
         columns = tuple(
@@ -173,6 +184,12 @@ class PostgresCatalog(Catalog[PostgresSession]):
         _require_short(column.name)
         return _declared_type(column, self._own_types(table))
 
+    def column_of_type(self, name: str, sql_type: str) -> Column:
+        return replace(self.result_columns(f"SELECT CAST(NULL AS {sql_type})")[0], name=name)
+
+    def has_default(self, path: TablePath, name: str) -> bool:
+        return bool(self.session.query(_HAS_DEFAULT, [self.session.name_of(path), name]))
+
     def default_of(self, column: Column, value: str) -> str | None:
         return self.session.literal(value)
 
@@ -237,10 +254,25 @@ class PostgresCatalog(Catalog[PostgresSession]):
         if paths:  # Together, so that they may refer to each other.
             self.session.execute(f"TRUNCATE TABLE {', '.join(map(self.session.name_of, paths))}")
 
+    def swapper(self) -> PostgresSwapper:
+        return PostgresSwapper(self.session)
+
+    def create_key_table(self, path: TablePath, columns: Sequence[Column], name: str) -> TablePath:
+        self.session.execute(f"CREATE TEMPORARY TABLE {self.session.quote(name)} AS {self.no_rows_of(path, columns)}")
+        return TablePath(path.database, "pg_temp", name)
+
+    def delete_all_but(self, path: TablePath, keys: Table) -> int:
+        session, listed = self.session, self.session.name_of(keys.path)
+        is_same = " AND ".join(f"t.{name} = k.{name}" for name in map(session.quote, keys.names))
+        session.execute(f"ANALYZE {listed}")
+        return session.execute(
+            f"DELETE FROM {session.name_of(path)} t WHERE NOT EXISTS (SELECT FROM {listed} k WHERE {is_same})"
+        )
+
     def takes_copy(self, path: TablePath) -> bool:
         """COPY passes over rules, and refuses views and row security."""
         rows = self.session.query(f"SELECT c.relhasrules OR row_security_active(c.oid) {_RELATION}", _key(path))
-        return not rows[0][0]
+        return (True,) not in rows
 
 
 def _declared_type(column: Column, own_types: set[str]) -> str:

@@ -15,6 +15,7 @@ from qanat.connectors.jdbc.keys import IndexPart, keys_of
 from qanat.connectors.jdbc.sink_types import chosen_type
 from qanat.connectors.jdbc.sqlite import types
 from qanat.connectors.jdbc.sqlite.session import SqliteSession
+from qanat.connectors.jdbc.sqlite.swapping import SqliteSwapper
 from qanat.data.table import DEFAULT_PATH, Column, Key, KeyKind, Table, TablePath
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import JobError
@@ -111,6 +112,13 @@ class SqliteCatalog(Catalog[SqliteSession]):
     def declared_type(self, column: Column, table: Table) -> str:
         return chosen_type(column) or (_declaration if table.catalog == types.CATALOG else types.type_sql)(column)
 
+    def column_of_type(self, name: str, sql_type: str) -> Column:
+        return types.column_of(name, sql_type)
+
+    def has_default(self, path: TablePath, name: str) -> bool:
+        sql = "SELECT 1 FROM pragma_table_info(%s) WHERE name = %s AND dflt_value IS NOT NULL"
+        return bool(self.session.query(sql, [path.name, name]))
+
     def widening(self, table: Table, column: Column, new_type: str | None, allows_null: bool) -> list[str]:
         log.warning("table %s: SQLite cannot alter %s, which will refuse what it cannot hold", table.id, column.name)
         return []
@@ -139,6 +147,19 @@ class SqliteCatalog(Catalog[SqliteSession]):
     def empty(self, paths: Sequence[TablePath]) -> None:
         for path in paths:
             self.session.execute(f"DELETE FROM {self.session.name_of(path)}")
+
+    def swapper(self) -> SqliteSwapper:
+        return SqliteSwapper(self.session)
+
+    def create_key_table(self, path: TablePath, columns: Sequence[Column], name: str) -> TablePath:
+        self.session.execute(f"CREATE TEMPORARY TABLE {self.session.quote(name)} AS {self.no_rows_of(path, columns)}")
+        return replace(path, name=name)
+
+    def delete_all_but(self, path: TablePath, keys: Table) -> int:
+        """IN builds an index in the target's collation. NOT IN would scan all of that for each row that it lacks."""
+        session, names = self.session, self.session.quote_all(keys.names)
+        is_listed = f"({names}) IN (SELECT {names} FROM {session.name_of(keys.path)})"
+        return session.execute(f"DELETE FROM {session.name_of(path)} WHERE CASE WHEN {is_listed} THEN 0 ELSE 1 END")
 
 
 def _declaration(column: Column) -> str:

@@ -1,0 +1,77 @@
+"""Deletes the rows whose keys a source no longer has. The keys go to a temporary table, so memory stays bounded."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from qanat.connectors.contract import Fence
+from qanat.connectors.jdbc.dialect import Catalog, Destination, Dialect, Loader, Session
+from qanat.connectors.jdbc.fitted_rows import fitted, rules_for
+from qanat.connectors.jdbc.mapping import TableMapping
+from qanat.connectors.jdbc.preparing import Target
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
+from qanat.connectors.sifting import sifted
+from qanat.data.batch import Batch
+from qanat.data.table import Table, TablePath
+from qanat.model.errors import BadRow, JobError
+
+
+class Mirror:
+    def __init__(
+        self, dialect: Dialect[Any], session: Session, options: JdbcSinkOptions, targets: Sequence[Target]
+    ) -> None:
+        self._session = session
+        self._catalog: Catalog[Any] = dialect.catalog(session)
+        self._loader: Loader[Any] = dialect.loader(session)
+        self._rules_for = partial(rules_for, dialect, session, options)
+        # The source may be reading the same file.
+        self._loading = nullcontext if dialect.locks_whole_database else session.transaction
+        self._targets = {target.path: target for target in targets}
+        self._target_of = {table_id: target for target in targets for table_id in target.mappings}
+        self._keys = {target.path: self._key_table(target, number) for number, target in enumerate(targets)}
+
+    def keep_only(self, present: Iterable[Batch], fence: Fence) -> dict[str, int]:
+        """Nothing is deleted until every key has come."""
+        for batch in present:
+            with self._target_of[batch.table.id].blamed(), self._loading():
+                deque(sifted(batch, self._add, BadRow), maxlen=0)  # A key that the target cannot hold is not in it.
+        deleted = {}
+        for path in self._children_first():
+            with self._targets[path].blamed(), self._session.transaction():
+                deleted[str(path)] = self._catalog.delete_all_but(path, self._keys[path])
+                fence.confirm()
+        return deleted
+
+    def _key_table(self, target: Target, number: int) -> Table:
+        with target.blamed():
+            key, *others = {mapping.destination.key for mapping in target.mappings.values()}
+            if others:
+                raise JobError("its tables have different keys, so deletes cannot be mirrored", fix="set primary_keys")
+            columns = tuple(map(target.table.column, key))
+            path = self._catalog.create_key_table(target.path, columns, f"_qanat_keys_{number}")
+        return Table(path, columns)
+
+    def _add(self, batch: Batch) -> None:
+        target = self._target_of[batch.table.id]
+        keys, whole = self._keys[target.path], target.mappings[batch.table.id]
+        source_of = dict(zip(whole.destination.names, whole.sources, strict=True))
+        mapping = TableMapping(tuple(source_of[name] for name in keys.names), Destination(keys, keys.columns))
+        rows = fitted(batch, mapping, self._rules_for(batch.table), self._loader).drop_null()
+        if len(rows):
+            with self._session.savepoint("qanat_keys", undone_by=BadRow):
+                self._loader.append(mapping.destination, rows)
+
+    def _children_first(self) -> list[TablePath]:
+        """Where the foreign keys do not say, parents are taken to be listed first."""
+        children: dict[TablePath, list[TablePath]] = {path: [] for path in reversed(self._targets)}
+        for reference in self._catalog.swapper().references(children.keys()) if len(children) > 1 else ():
+            if reference.child != reference.parent and {reference.child, reference.parent} <= children.keys():
+                children[reference.parent].append(reference.child)
+        with suppress(CycleError):
+            return list(TopologicalSorter(children).static_order())
+        return list(children)
