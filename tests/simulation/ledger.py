@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from qanat.model.progress import Checkpoint
 from qanat.model.records import AttemptId, RunState
+from qanat.plan.model import Overlap
 from tests.simulation.clock import Violation
 from tests.simulation.scenario import Job
 from tests.simulation.target import Target, rows_in
 
 OLD_TERM = "a write from an old term changes nothing"
 ENDED_ATTEMPT = "a write from an ended attempt changes nothing"
+NO_OVERLAP = "jobs that mind their name run one at a time"
 
 
 @dataclass
@@ -91,12 +93,20 @@ class Ledger:
             raise Violation("the coordinator condemns no run", error, run_id)
         if "has been replaced" in (error or ""):
             raise Violation("a live attempt is not fenced out", error, run_id)
+        if run.job.settings.overlap is not Overlap.ALLOW:
+            self._check_namesakes(run)
         if not run.state.is_live:
             self._world.seen[f"ends as {state}"] += 1
             self._world.seen["ends unsettled"] += is_unsettled
             self._world.seen["ends by REJECT"] += run.is_rejected
             self._world.seen["ends by a client's lease"] += "was silent" in (stop_reason or "")
             self.check_ended(run)
+
+    def _check_namesakes(self, run):
+        live = [other.state for other in self.runs.values() if other.job is run.job and other.state.is_live]
+        self._world.seen["waits for a namesake"] += len(live) > 1
+        if live.count(RunState.RUNNING) > 1 or (len(live) > 1 and run.job.settings.overlap is Overlap.REFUSE):
+            raise Violation(NO_OVERLAP, f"those of {run.job.name} are {', '.join(live)}", run.id)
 
     def _job_of(self, run_id, name):
         return self._jobs[name]

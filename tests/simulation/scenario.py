@@ -1,14 +1,15 @@
 """What a seed stands for: the servers, their policy, and the jobs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from qanat.model.needs import Policy, Strategy
-from qanat.plan.model import Pipeline, Plan, Plugin, Role, Settings
+from qanat.plan.model import Overlap, Pipeline, Plan, Plugin, Role, Settings
 
 PRODUCTION_EVERY = 250
 """Seeds that are multiples of this have the production shape."""
+_NAMESAKES_EVERY = 7
 _DATABASES = ("orders:3306", "warehouse:5432")
 _TAGS = ({}, {}, {"zone": "a"}, {"zone": "b"})
 
@@ -88,7 +89,17 @@ class Scenario:
 
 
 def scenario_of(seed, dice):
-    return small_scenario(dice) if seed % PRODUCTION_EVERY else _production(dice)
+    if not seed % PRODUCTION_EVERY:
+        return _production(dice)
+    return small_scenario(dice) if seed % _NAMESAKES_EVERY else _with_namesakes(small_scenario(dice), dice)
+
+
+def _with_namesakes(scenario, dice):
+    """A scheduler submits the first job several times, with neither an id nor a key."""
+    first, *others = scenario.jobs
+    settings = replace(first.settings, overlap=dice.choice((Overlap.WAIT, Overlap.WAIT, Overlap.REFUSE)))
+    job = replace(first, settings=settings, job_id=None, has_key=False)
+    return replace(scenario, jobs=(job, job, job, *others))
 
 
 def small_scenario(dice):

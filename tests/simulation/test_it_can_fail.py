@@ -6,9 +6,9 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.sql.visitors import replacement_traverse
 
-from qanat.control import admission, coordinator, election
+from qanat.control import admission, coordinator, election, namesakes
 from qanat.store import attempts, rows, runs, tables, workers
-from tests.simulation.ledger import ENDED_ATTEMPT, OLD_TERM
+from tests.simulation.ledger import ENDED_ATTEMPT, NO_OVERLAP, OLD_TERM
 from tests.simulation.workflows import blocks, graphs, pools, sabotage, ticks, turns
 from tests.simulation.workflows.world import ENDS_OR_IS_BLOCKED, WorkflowWorld
 from tests.simulation.world import EVERY_RUN_ENDS, QUICK_SEEDS, simulate
@@ -48,6 +48,12 @@ def test_a_missing_term_check_is_caught(monkeypatch):
         monkeypatch.setattr(module, "hold_term", lambda connection, term: None)
 
     assert first_failure().promise == OLD_TERM
+
+
+def test_a_waiter_that_does_not_wait_is_caught(monkeypatch):
+    monkeypatch.setattr(namesakes, "blocker_of", lambda database, run: None)
+
+    assert first_failure().promise == NO_OVERLAP
 
 
 @pytest.mark.parametrize(

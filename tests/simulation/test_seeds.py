@@ -30,6 +30,8 @@ def test_the_quick_seeds_meet_every_fault_and_keep_every_promise():
         "targets found ahead of the store",
         "splits replayed into a flushing sink",
         "ids reused",
+        "waits for a namesake",
+        "refusals with NameInUse",
         "ends unsettled",
         "ends by REJECT",
         "ends by a client's lease",

@@ -14,6 +14,7 @@ from qanat.model.errors import QueueFull
 from qanat.model.records import RunState, StopKind
 from qanat.service import starting, stopping
 from qanat.service.why import why
+from qanat.store.namesakes import NameInUse
 from qanat.store.opening import Store
 from tests.simulation import audit
 from tests.simulation.attempt import Attendant
@@ -149,7 +150,7 @@ class World:
         """Each ended run that its id still names: once, and again only if it was refused. Whether any is left."""
         left = [run for run in self.ledger.runs.values() if not run.parent_id and self._is_to_resume(run, resumed)]
         for run in left:
-            with suppress(QueueFull):
+            with suppress(QueueFull, NameInUse):
                 submission = starting.Submission(run.job.plan, run.job_id, is_resume=True)
                 starting.submit(self.store, submission, self.scenario.policy, self.nature.time())
                 resumed.add(run.id)

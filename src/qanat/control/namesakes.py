@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from qanat.control import runs
 from qanat.control.leases import Silences
 from qanat.model.errors import ConfigError, UnknownJob
-from qanat.model.records import Changes, Mandate, Papers, Run, RunState, RunView, Worker
+from qanat.model.records import Changes, Mandate, Papers, Run, RunState, RunView, TaskState, Worker
 from qanat.plan.env import with_snapshots
 from qanat.plan.model import Plan
 from qanat.plan.resuming import require_resumable
@@ -17,7 +17,7 @@ from qanat.store.database import LEASE_SECONDS
 from qanat.store.namesakes import NameInUse, blocker_of, earlier_runs
 from qanat.store.opening import Store
 
-RUNS_LOOKED_AT = 100
+_RUNS_LOOKED_AT = 100
 """How far back a job looks for its own failed run, past namesakes that are other jobs."""
 
 
@@ -30,13 +30,15 @@ class Finding:
 
 def failed_run_for(store: Store, plan: Plan) -> Finding:
     """The newest run that this job could have been decides: if that one finished, nothing is left to continue."""
-    earlier, warning = earlier_runs(store.database, plan.settings.name, RUNS_LOOKED_AT), None
-    while earlier and earlier[-1].state is RunState.FINISHED:
+    earlier, warning = earlier_runs(store.database, plan.settings.name, _RUNS_LOOKED_AT), None
+    while earlier and earlier[-1].state is RunState.FINISHED:  # Mostly all, and then no plan is read.
         earlier.pop()
     for run in earlier:
         has_finished = run.state is RunState.FINISHED
         try:
             require_same_job(store, run, plan)
+            if not has_finished:
+                _require_its_cursors(store, run, plan)
         except UnknownJob:
             continue
         except ConfigError as refusal:
@@ -49,6 +51,16 @@ def failed_run_for(store: Store, plan: Plan) -> Finding:
 
 def require_same_job(store: Store, run: Run, plan: Plan) -> None:
     require_resumable(plan_from_json(store.runs.plan(run.id)), plan, store.runs.prepared(run.id).keys())
+
+
+def _require_its_cursors(store: Store, run: Run, plan: Plan) -> None:
+    """Without them, each try to continue it would fail."""
+    view = store.runs.view(run.id)
+    unfinished = {task.pipeline for task in view.tasks if task.state is not TaskState.DONE}
+    for number in (number for number in unfinished if view.share_counts[number] is not None):
+        for source in plan.pipeline(number).sources:
+            if source.cursor_name and store.cursors.get(source.cursor_name).run_id != run.id:
+                raise ConfigError(f"the cursors {source.cursor_name!r} have been reset, or used by a later job")
 
 
 def take_turn(store: Store, view: RunView, term: int | None, now: float) -> Changes | None:

@@ -148,8 +148,8 @@ def take_over(heir: RunView, failed: RunView, now: float) -> tuple[Changes, Chan
     run = replace(reopened(old, new.owner), job_id=new.job_id, created_at=new.created_at, started_at=None)
     changes = continuing(old, _revived(failed, replace(run, fingerprint=new.fingerprint), heir.needs, now))
     notice = f"job {new.job_id} went on from its checkpoints"
-    record = replace(old, id=new.id, version=new.version, continued_in=old.id, is_unsettled=False, notice=notice)
-    return changes, Changes(record, tuple(map(lifecycle.abandoned, heir.tasks)), reasons=(notice,))
+    record = replace(old, id=new.id, version=new.version, continued_in=old.id, notice=notice)
+    return changes, Changes(record, reasons=(notice,))
 
 
 def _revived(view: RunView, run: Run, needs: Needs, now: float) -> Changes:

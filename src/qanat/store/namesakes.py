@@ -38,7 +38,7 @@ FIRST_WAITERS = sa.text(f"""
     )
     SELECT id, blocker FROM blocked
     WHERE blocker IS NULL OR (SELECT owner FROM runs WHERE runs.id = blocker) NOT IN ('{SERVERS}', :owner)
-""").columns(id=sa.Text, blocker=sa.Text)
+""")
 """Of each name, the owner's first: if nothing holds it up, or a command's job does, which may have been killed."""
 
 _ITS_BLOCKER = sa.select(*RUN_COLUMNS).where(
@@ -48,7 +48,7 @@ _OF_NAME = runs.c.name_key == sa.bindparam("the_name_key")
 _LAST_HELD = sa.select(sa.func.max(runs.c.held_since)).where(_OF_NAME, runs.c.ended_at.is_(None))
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtext('qanat job name'), hashtext(:the_name_key))")
 _HAS_PREPARED = sa.exists().where(pipelines.c.run_id == runs.c.id, pipelines.c.share_count.is_not(None))
-_MAY_GO_ON = sa.and_(runs.c.parent_id.is_(None), _HAS_PREPARED)
+_MAY_GO_ON = sa.and_(runs.c.parent_id.is_(None), runs.c.continued_in.is_(None), _HAS_PREPARED)
 _EARLIER = (
     sa.select(*RUN_COLUMNS)
     .where(_OF_NAME, runs.c.ended_at.is_not(None), sa.or_(runs.c.state == RunState.FINISHED, _MAY_GO_ON))

@@ -29,13 +29,15 @@ _HOLDS = (
     .where(sa.select(runs.c.owner).where(_IS_ITS_RUN).scalar_subquery() == sa.bindparam("owner"))
 )
 _DUE = (
-    sa.select(runs.c.id, sa.cast(sa.null(), sa.Text).label("blocker"))
+    sa.select(runs.c.id, sa.false().label("is_held"))
     .where(_IS_OWNED, sa.text(f"kind IN ('{RunKind.JOB}', '{RunKind.STEP}')"), runs.c.review_at <= sa.bindparam("now"))
     .order_by(runs.c.review_at)
     .limit(sa.bindparam("limit"))
 )
+_ANY_HELD = sa.select(runs.c.id, sa.true()).where(_IS_OWNED, runs.c.held_since.is_not(None))
+_ANY_HELD = _ANY_HELD.order_by(runs.c.name_key).limit(1)
 # One statement, since every pass asks, and most find little.
-_DUE_OR_HELD = sa.union_all(sa.select(_DUE.subquery()), sa.select(FIRST_WAITERS.subquery()))
+_DUE_OR_HELD = sa.union_all(sa.select(_DUE.subquery()), sa.select(_ANY_HELD.subquery()))
 _FIRST_AFTER = """
     SELECT id FROM runs WHERE owner = :owner AND lane IS NOT NULL AND lane > {}
     ORDER BY lane, rank, seniority, step_rank, created_at LIMIT 1
@@ -98,15 +100,17 @@ class QueueStore:
         with self._database.reading() as connection:
             its_workers = workers_serving(connection, owner)
             rows = connection.execute(_HOLDS, owned).all()
-            due = connection.execute(_DUE_OR_HELD, owned | {"now": now, "limit": due_limit}).all()
+            found = connection.execute(_DUE_OR_HELD, owned | {"now": now, "limit": due_limit}).all()
+            waiters = connection.execute(FIRST_WAITERS, owned).all() if any(row.is_held for row in found) else []
+        due = [row.id for row in found if not row.is_held] + [row.id for row in waiters if not row.blocker]
         latest = list(map(attempt_of, rows))
         ended = [attempt.id.run_id for attempt in latest if not attempt.state.is_live]
         return Survey(
             its_workers,
             [attempt for attempt in latest if attempt.state.is_live],
             {row.run_id: row.job_id for row in rows},
-            list(dict.fromkeys([*ended, *(row.id for row in due if not row.blocker)])),
-            [row.blocker for row in due if row.blocker],
+            list(dict.fromkeys([*ended, *due])),
+            [row.blocker for row in waiters if row.blocker],
         )
 
     def heads(self, owner: str) -> list[Head]:

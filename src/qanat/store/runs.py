@@ -28,7 +28,7 @@ from qanat.store.database import Database
 from qanat.store.leader import hold_term
 from qanat.store.namesakes import join_line
 from qanat.store.outbox import post
-from qanat.store.tables import attempts, clients, events, pipelines, plans, runs, submissions, tasks
+from qanat.store.tables import attempts, checkpoints, clients, events, pipelines, plans, runs, submissions, tasks
 from qanat.store.tickets import give_up_tickets
 
 _RUN_ID = sa.bindparam("the_run_id", type_=sa.Text)
@@ -110,6 +110,7 @@ class RunStore:
             connection.execute(its_keys.values(run_id=sa.case((submissions.c.run_id == left, heir), else_=left)))
             for table in (clients, events):
                 connection.execute(table.update().filter_by(run_id=left).values(run_id=heir))
+            _copy_progress(connection, heir, left)
             return update_run(connection, record, None, now) and update_run(connection, changes, papers, now)
 
     def condemn(self, run_id: str, error: str, now: float, term: int | None) -> None:
@@ -229,6 +230,14 @@ def update_run(connection: sa.Connection, changes: Changes, papers: Papers | Non
         _write_receipts(connection, run, papers, now)
         join_line(connection, run, papers)
     return True
+
+
+def _copy_progress(connection: sa.Connection, from_run_id: str, to_run_id: str) -> None:
+    connection.execute(pipelines.delete().filter_by(run_id=to_run_id))
+    for table in (pipelines, tasks, checkpoints):
+        values = [sa.literal(to_run_id) if column is table.c.run_id else column for column in table.c]
+        copied = sa.select(*values).where(table.c.run_id == from_run_id)
+        connection.execute(table.insert().from_select(table.c.keys(), copied))
 
 
 def _require_newest(connection: sa.Connection, run: Run) -> None:
