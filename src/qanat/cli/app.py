@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qanat.cli import cluster_app, copy_app, preview_app, verify_app
+from qanat.cli import cluster_app, copy_app, cursor_app, preview_app, verify_app
 from qanat.cli.commands import command_group, reporting_errors
 from qanat.cli.parameters import (
     AsJson,
@@ -27,7 +27,12 @@ from qanat.cli.workflows.resources_app import GROUPS
 from qanat.model.records import MAX_JOB_ID, StopKind
 
 app = command_group("Runs SeaTunnel's jobs exactly once, and DolphinScheduler's workflows.")
-for _name, _group in {"workflow": workflow_commands, **GROUPS, "store": cluster_app.store}.items():
+for _name, _group in {
+    "workflow": workflow_commands,
+    "cursor": cursor_app.app,
+    **GROUPS,
+    "store": cluster_app.store,
+}.items():
     app.add_typer(_group, name=_name)
 
 

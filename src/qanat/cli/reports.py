@@ -28,6 +28,8 @@ def summary(job: Summary) -> str:
     ]
     parts = [columns([("TABLE", "SINK", "ROWS", "SIZE", "DELIVERY"), *rows], right_aligned={2, 3})] if rows else []
     parts.append(f"{title(job)} {job['state']}: {counted(job['rows'], 'row')} in {duration(job['seconds'])}")
+    if rejected := job["rejects"]["rows"]:
+        parts.append(f"{counted(rejected, 'bad row')} set aside in {job['rejects']['place'] or 'an earlier place'}")
     if job["unsettled"]:
         parts.append(_UNSETTLED)
     return "\n".join(parts)

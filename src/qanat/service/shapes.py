@@ -86,8 +86,16 @@ class Table(TypedDict):
     delivery: str
 
 
+class Rejects(TypedDict):
+    """The bad rows that were set aside, and the table or folder that holds them."""
+
+    rows: int
+    place: str | None
+
+
 class Summary(Job):
     rows: int
+    rejects: Rejects
     unsettled: bool
     tables: list[Table]
 
@@ -158,6 +166,20 @@ class Explanation(Job):
     lag: Lag | None
     cause: str | None
     fix: str | None
+
+
+class CursorEntry(TypedDict):
+    """Every row of the table up to `value` has been committed. A table with no `column` is copied whole each time.
+
+    `unfinished_job` runs, or has failed: then the next run takes over what it left.
+    """
+
+    name: str
+    table: str
+    column: str | None
+    value: str | None
+    changed_at: str
+    unfinished_job: str | None
 
 
 def time_text(seconds: float) -> str:

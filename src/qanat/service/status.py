@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from qanat.model.errors import UnknownJob
-from qanat.model.progress import Count, Counts
+from qanat.model.progress import Count, Counts, rejects_in
 from qanat.model.records import Run, RunKind, Task
 from qanat.plan.model import Plan, Plugin
 from qanat.plan.prepared import Prepared
@@ -63,6 +63,7 @@ def summary_of(status: Status, now: float) -> Summary:
     return {
         **job_of(status.run, now),
         "rows": rows_read(status.plan, status.totals.committed),
+        "rejects": {"rows": rejects_in(status.totals.committed), "place": status.plan.settings.rejects_place},
         "unsettled": status.run.is_unsettled,
         "tables": list(status.tables),
     }

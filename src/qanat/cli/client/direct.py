@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 from qanat.cli.client.interface import Client, Unreachable
 from qanat.model.home import Home
 from qanat.model.records import MAX_JOB_ID, StopKind
-from qanat.service import answers, orders, starting, stopping
+from qanat.service import answers, cursors, orders, starting, stopping
 from qanat.service.cluster import roster
 from qanat.service.owners import end_abandoned_runs, is_any_server_alive
-from qanat.service.shapes import Explanation, Job, NodeReport, Order, Receipt, Report, Which
+from qanat.service.shapes import CursorEntry, Explanation, Job, NodeReport, Order, Receipt, Report, Which
 from qanat.service.status import job_of
 from qanat.store.database import StoreUnavailable
 from qanat.store.opening import Store
@@ -84,6 +84,15 @@ class StoreClient(Client):
 
     def drain(self, name: str, grace_seconds: float) -> NodeReport:
         return roster.drain(self._store, name, grace_seconds)
+
+    def cursors(self, name: str | None) -> list[CursorEntry]:
+        return cursors.listing(self._store, name)
+
+    def set_cursors(self, name: str, table: str, value: str, creates: bool) -> list[CursorEntry]:
+        return cursors.set_to(self._store, name, table, value, creates, time.time())
+
+    def reset_cursors(self, name: str, table: str | None) -> list[CursorEntry]:
+        return cursors.reset(self._store, name, table, time.time())
 
     def renew_lease(self, job_id: int, run: str) -> None:
         self._store.clients.renew(run, time.time())

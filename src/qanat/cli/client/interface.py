@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from qanat.model.errors import TransientError, UnknownJob
 from qanat.model.records import RunKind, StopKind
-from qanat.service.shapes import Explanation, Job, NodeReport, Order, Receipt, Report, Which
+from qanat.service.shapes import CursorEntry, Explanation, Job, NodeReport, Order, Receipt, Report, Which
 
 if TYPE_CHECKING:
     from qanat.service.workflows.interface import Workflows
@@ -78,6 +78,15 @@ class Client(ABC):
     @abstractmethod
     def drain(self, name: str, grace_seconds: float) -> NodeReport:
         """Does not wait."""
+
+    @abstractmethod
+    def cursors(self, name: str | None) -> list[CursorEntry]: ...
+
+    @abstractmethod
+    def set_cursors(self, name: str, table: str, value: str, creates: bool) -> list[CursorEntry]: ...
+
+    @abstractmethod
+    def reset_cursors(self, name: str, table: str | None) -> list[CursorEntry]: ...
 
     @abstractmethod
     def renew_lease(self, job_id: int, run: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
@@ -16,7 +16,7 @@ from qanat.jobfile.portable import document_to_json
 from qanat.model.errors import TransientError, UnknownJob
 from qanat.model.json import Json
 from qanat.model.records import MAX_JOB_ID, RunState, StopKind
-from qanat.service.shapes import Explanation, Job, NodeReport, Order, Receipt, Report, Server, Which
+from qanat.service.shapes import CursorEntry, Explanation, Job, NodeReport, Order, Receipt, Report, Server, Which
 
 if TYPE_CHECKING:
     from qanat.service.workflows.interface import Workflows
@@ -81,6 +81,20 @@ class HttpClient(Client):
         with self._sure_of_the_server():
             yield from self._transport.text(Request("GET", _path(job_id, "/log")))
 
+    def cursors(self, name: str | None) -> list[CursorEntry]:
+        return self._cursors("GET", name=name)
+
+    def set_cursors(self, name: str, table: str, value: str, creates: bool) -> list[CursorEntry]:
+        return self._cursors("PUT", name=name, table=table, value=value, create=json.dumps(creates))
+
+    def reset_cursors(self, name: str, table: str | None) -> list[CursorEntry]:
+        return self._cursors("DELETE", name=name, table=table)
+
+    def _cursors(self, method: str, **query: str | None) -> list[CursorEntry]:
+        with self._sure_of_the_server():
+            answer = self._transport.json(Request(method, f"/api/cursors{_query(query)}"), frozenset({"cursors"}))
+        return cast(list[CursorEntry], answer["cursors"])
+
     def renew_lease(self, job_id: int, run: str) -> None:
         self._transport.json(Request("POST", _path(job_id, "/lease", run=run), seconds=_LEASE_SECONDS))
 
@@ -125,5 +139,9 @@ class HttpClient(Client):
 
 
 def _path(job_id: int, action: str = "", **query: str | None) -> str:
-    given = urlencode({name: value for name, value in query.items() if value is not None})
-    return f"/api/jobs/{job_id}{action}" + (f"?{given}" if given else "")
+    return f"/api/jobs/{job_id}{action}{_query(query)}"
+
+
+def _query(parts: Mapping[str, str | None]) -> str:
+    given = urlencode({name: value for name, value in parts.items() if value is not None}, errors="backslashreplace")
+    return f"?{given}" if given else ""
