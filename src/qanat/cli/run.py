@@ -18,6 +18,7 @@ from qanat.model.home import Home
 from qanat.model.masking import Masker
 from qanat.model.records import RunState
 from qanat.plan.env import with_snapshots
+from qanat.plan.model import Plan
 from qanat.plan.planner import plan_job
 from qanat.plan.plugins import slow_imports
 
@@ -32,6 +33,10 @@ def run_job(
     nursery: Nursery,
 ) -> int:
     plan = with_snapshots(plan_job(read_job(path, variables_of(variables))), snapshots)
+    return run_plan(plan, job_id, resume, tags, nursery)
+
+
+def run_plan(plan: Plan, job_id: int | None, resume: int | None, tags: Mapping[str, str], nursery: Nursery) -> int:
     for warning in plan.warnings:
         say(f"warning: {Masker(plan.secrets)(warning)}", sys.stderr)
     nursery.preload(slow_imports(plan))

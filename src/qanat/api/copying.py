@@ -1,0 +1,59 @@
+"""Copies between two places, as `qanat copy` does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from qanat.api.arguments import Place, text_of
+from qanat.api.places import names_of, surroundings
+from qanat.api.results import Result
+from qanat.api.running import run_plan
+from qanat.service.checking import collecting_warnings
+from qanat.service.copying.planning import plan_copy
+from qanat.service.copying.request import Request
+
+
+def copy(
+    source: Place,
+    target: Place,
+    *,
+    tables: str | Sequence[str] = (),
+    incremental: str | None = None,
+    look_back: str | int | None = None,
+    mirror_deletes: bool = False,
+    follow: bool = False,
+    replace: bool = False,
+    parallelism: int | None = None,
+    format: Literal["parquet", "csv", "json", "orc", "excel"] | None = None,
+    schema_changes: Literal["apply", "ignore", "stop"] = "apply",
+    rejects: Place | None = None,
+    max_rejects: int | None = None,
+    skip_failed_tables: bool = False,
+    verify: bool = False,
+    name: str | None = None,
+    overlap: Literal["allow", "wait", "refuse"] = "refuse",
+    resume: int | None = None,
+) -> Result:
+    """Copy tables between databases, files and folders. Each keyword is the flag of `qanat copy` with its name."""
+    request = Request(
+        tables=names_of(tables),
+        incremental=incremental,
+        look_back=look_back,
+        mirror_deletes=mirror_deletes,
+        follow=follow,
+        replace=replace,
+        parallelism=parallelism,
+        format=format,
+        schema_changes=schema_changes,
+        rejects=None if rejects is None else text_of(rejects),
+        max_rejects=max_rejects,
+        skip_failed_tables=skip_failed_tables,
+        verify=verify,
+        name=name,
+        overlap=overlap,
+    )
+    warnings: list[str] = []
+    with collecting_warnings(warnings.append):
+        planned = plan_copy(text_of(source), text_of(target), request, surroundings(), is_shown=False)
+    return run_plan(planned.plan, resume, warnings)

@@ -1,0 +1,52 @@
+"""`qanat copy`."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import sys
+from contextlib import suppress
+
+from qanat.cli.client import workflows_of_environment
+from qanat.cli.run import run_plan
+from qanat.cli.text import printable, say
+from qanat.executors.nursery import Nursery
+from qanat.model.masking import Masker
+from qanat.service.checking import collecting_warnings
+from qanat.service.copying.naming import Surroundings, connections_in
+from qanat.service.copying.planning import Copy, plan_copy
+from qanat.service.copying.request import Request
+from qanat.workflows.resources import Connection
+
+
+def run_copy(source: str, target: str, request: Request, resume: int | None, nursery: Nursery) -> int:
+    return run_plan(_planned(source, target, request, is_shown=False).plan, None, resume, {}, nursery)
+
+
+def show_copy(source: str, target: str, request: Request) -> int:
+    copy = _planned(source, target, request, is_shown=True)
+    for warning in copy.plan.warnings:
+        _warn(Masker(copy.plan.secrets)(warning))
+    say(copy.text)
+    return 0
+
+
+def _connections() -> dict[str, Connection]:
+    with workflows_of_environment() as workflows:
+        return connections_in(workflows)
+
+
+def _planned(source: str, target: str, request: Request, *, is_shown: bool) -> Copy:
+    with collecting_warnings(_warn):
+        return plan_copy(source, target, request, Surroundings(os.environ, _connections, _ask_password), is_shown)
+
+
+def _ask_password(whose: str) -> str | None:
+    if sys.stdin.isatty():
+        with suppress(EOFError):
+            return getpass.getpass(printable(f"Password of {whose}: ", sys.stderr))
+    return None
+
+
+def _warn(warning: str) -> None:
+    say(f"warning: {warning}", sys.stderr)

@@ -1,0 +1,1 @@
+"""`qanat copy`: an ordinary job, made from two URLs or paths."""

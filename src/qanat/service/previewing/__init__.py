@@ -1,0 +1,1 @@
+"""`qanat preview`: what a job would write, found out without writing."""
