@@ -68,9 +68,10 @@ class Scale:
     def blank(self) -> str | None:
         """The rows that have no place on it. A zero date or `-infinity` says as little as NULL."""
         is_null = f"{self._name} IS NULL" if self.column.nullable else None
-        if self.column.type.kind is Kind.STRING or self._is_text:
+        if self._is_text:
             return any_of(is_null, f"{self._name} = ''")
-        return any_of(is_null, f"{self._name} < '0001-01-01'" if self.column.type.kind in _TIMES else None)
+        is_zero = f"{self._name} = 0" if self._product is Product.MYSQL else f"{self._name} < '0001-01-01'"
+        return any_of(is_null, is_zero if self.column.type.kind in _TIMES else None)
 
     def compare(self, operator: str, value: str | None) -> str | None:
         """No blank row meets it. With no value, there is no such bound."""
