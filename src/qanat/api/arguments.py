@@ -26,7 +26,7 @@ Variables: TypeAlias = Mapping[str, object]
 def document_of(job: Place | Block, variables: Variables | None) -> Document:
     values = {name: str(value) for name, value in (variables or {}).items()}
     if isinstance(job, Mapping):
-        return read_own_text(json.dumps(plain(job), indent=1), "<job>", values, os.environ)
+        return read_own_text(json.dumps(_plain(job), indent=1), "<job>", values, os.environ)
     if isinstance(job, str) and ("{" in job or "\n" in job):
         return read_own_text(job, "<job>", values, os.environ)
     return read_job(Path(text_of(job)), values)
@@ -40,7 +40,12 @@ def text_of(place: Place) -> str:
     return str(Path(place).expanduser().absolute())  # So that it is never taken for a connection's name.
 
 
-def plain(block: Block) -> dict[str, Json]:
+def section_of(block: Block) -> Json:
+    """A block has its `plugin_name` among its options, as in JSON, or stands under that name, as in HOCON."""
+    return [_plain(block)] if "plugin_name" in block else _plain(block)
+
+
+def _plain(block: Block) -> dict[str, Json]:
     def converted(value: object) -> Json:
         if isinstance(value, Mapping):
             return dict(value)

@@ -45,6 +45,8 @@ def _reader_of(rows: Any) -> pa.RecordBatchReader:
         # An index without a name only numbers the rows.
         named = [name for name in rows.index.names if name is not None and name not in rows.columns]
         return pa.Table.from_pandas(rows.reset_index(named) if named else rows, preserve_index=False).to_reader()
+    if (polars := sys.modules.get("polars")) and isinstance(rows, polars.DataFrame):
+        return rows.to_arrow().to_reader()  # Its stream has categories in a form that Parquet's writer refuses.
     if not hasattr(rows, "__arrow_c_stream__"):
         fix = "pass an Arrow table or reader, or a pandas or Polars frame"
         raise ConfigError(f"a {type(rows).__name__} cannot be written", fix=fix)

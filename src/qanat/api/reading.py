@@ -8,7 +8,7 @@ from contextlib import closing
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.api.arguments import Block, Place, plain, text_of
+from qanat.api.arguments import Block, Place, section_of, text_of
 from qanat.api.places import surroundings
 from qanat.connectors.file.formats.columnar.arrays import BadValue
 from qanat.connectors.file.formats.columnar.storing import stored
@@ -28,7 +28,7 @@ from qanat.service.reading import events_of
 
 
 def read(source: Place | Block, table: str | None = None, *, query: str | None = None) -> pa.RecordBatchReader:
-    """Read one table or query of a database, a file, a table of a folder, or a source's block as a JSON job holds it.
+    """Read one table or query of a database, a file, a table of a folder, or a source's block.
 
     Rows are fetched as the reader is read. `read_all()` gives them as one Arrow table.
     """
@@ -55,7 +55,7 @@ def _source_at(source: Place | Block, table: str | None, query: str | None) -> J
     if isinstance(source, Mapping):
         if table or query:
             raise ConfigError("table and query are for a URL or a path", fix="set the block's own options")
-        return [plain(source)]
+        return section_of(source)
     place = place_of(text_of(source), "FROM", surroundings())
     if isinstance(place, Files):
         if query:

@@ -45,7 +45,7 @@ def result_of(job: Summary, warnings: Iterable[str]) -> Result:
         rejected_rows=job["rejects"]["rows"],
         seconds=job["seconds"],
         tables=tuple(
-            TableResult(table=each["table"], sink=each["sink"], rows=each["rows"], delivery=each["delivery"])
+            TableResult(table=each["table"], sink=each["sink"], rows=each["rows"], delivery=str(each["delivery"]))
             for each in job["tables"]
         ),
         warnings=tuple(dict.fromkeys(warnings)),

@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from qanat.api.arguments import Block, Place, plain, text_of
+from qanat.api.arguments import Block, Place, section_of, text_of
 from qanat.api.frames import Rows, spool
 from qanat.api.places import names_of, surroundings
 from qanat.api.results import Result
 from qanat.api.running import run_plan
 from qanat.model.errors import ConfigError
-from qanat.model.json import Json
 from qanat.service.copying import databases, job, storages
 from qanat.service.copying.naming import place_of
 from qanat.service.copying.places import Files
@@ -23,7 +22,7 @@ from qanat.service.copying.request import Request, require_sense
 def write(
     rows: Rows, target: Place | Block, table: str | None = None, *, key: str | Sequence[str] = (), replace: bool = False
 ) -> Result:
-    """Write rows to a table of a database or folder, to a file, or to a sink's block as a JSON job holds it.
+    """Write rows to a table of a database or folder, to a file, or to a sink's block.
 
     With `key`, a created table gets that primary key, and rows replace those that have their key.
     """
@@ -32,7 +31,7 @@ def write(
         if isinstance(target, Mapping):
             if key or replace:
                 raise ConfigError("key and replace are for a URL or a path", fix="set the block's own options")
-            sink: Json = [plain(target)]
+            sink = section_of(target)
         else:
             sink = _sink_at(text_of(target), Files("LocalFile", {}, "", str(path)), table, names_of(key), replace)
         source = {"path": str(path), "file_format_type": "parquet", "parse_partition_from_path": False}
@@ -52,7 +51,7 @@ def _sink_at(text: str, source: Files, table: str | None, key: Sequence[str], re
     if isinstance(target, Files):
         if key:
             raise ConfigError("files have no key", fix="leave key out")
-        storages.require_free(target, [table or ""], None, replace)
+        storages.require_free(target, [table or ""], request)
         return job.sink_of(request, source, target)
     sink = job.sink_of(request, source, databases.look_at_target(target, around).database)
     sink["Jdbc"] |= {"table": table} | ({"primary_keys": list(key)} if key else {})

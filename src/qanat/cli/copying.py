@@ -20,7 +20,16 @@ from qanat.workflows.resources import Connection
 
 
 def run_copy(source: str, target: str, request: Request, resume: int | None, nursery: Nursery) -> int:
-    return run_plan(_planned(source, target, request, is_shown=False).plan, None, resume, {}, nursery)
+    plan = _planned(source, target, request, is_shown=False).plan
+    [plugin] = plan.pipelines[0].sources
+    # Only describing every table shows whether the cursor will do, and the job does that anyway.
+    code = run_plan(plan, None, resume, {}, nursery, judge=plugin if request.incremental else None)
+    if "slot.name" in plugin.options and code > 128:
+        say(
+            "The server keeps its log meanwhile. To end for good, give `qanat drop-slot` the file of --print",
+            sys.stderr,
+        )
+    return code
 
 
 def show_copy(source: str, target: str, request: Request) -> int:

@@ -18,7 +18,7 @@ from qanat.model.home import Home
 from qanat.model.masking import Masker
 from qanat.model.records import RunState
 from qanat.plan.env import with_snapshots
-from qanat.plan.model import Plan
+from qanat.plan.model import Plan, Plugin
 from qanat.plan.planner import plan_job
 from qanat.plan.plugins import slow_imports
 
@@ -36,7 +36,15 @@ def run_job(
     return run_plan(plan, job_id, resume, tags, nursery)
 
 
-def run_plan(plan: Plan, job_id: int | None, resume: int | None, tags: Mapping[str, str], nursery: Nursery) -> int:
+def run_plan(
+    plan: Plan,
+    job_id: int | None,
+    resume: int | None,
+    tags: Mapping[str, str],
+    nursery: Nursery,
+    judge: Plugin | None = None,
+) -> int:
+    """If `judge` fails the job before it has prepared, the command's arguments were bad."""
     for warning in plan.warnings:
         say(f"warning: {Masker(plan.secrets)(warning)}", sys.stderr)
     nursery.preload(slow_imports(plan))
@@ -61,5 +69,8 @@ def run_plan(plan: Plan, job_id: int | None, resume: int | None, tags: Mapping[s
     if run.error:
         say(f"error: {run.error}", sys.stderr)
     if status.tables or not run.error:  # A job that failed before it had prepared has nothing to go on from.
-        say(f"To go on from where it stopped, run the same command with --resume {run.job_id}", sys.stderr)
+        how = "again" if plan.settings.resumes_failed_run else f"with --resume {run.job_id}"
+        say(f"To go on from where it stopped, run the same command {how}", sys.stderr)
+    elif judge and judge.label in run.error:
+        return 2
     return 128 + signals[0] if signals and run.state is RunState.CANCELED else 1

@@ -16,7 +16,6 @@ from qanat.model.json import Json
 from qanat.service.copying.endings import Ending, ending_of, stem_of
 
 _PART = re.compile(r"T_-?\d+_[0-9a-f]{10}_\d+_\d+|part-\d+")
-"""How Qanat, SeaTunnel, Spark and Arrow name the pieces of one table."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,12 @@ class FileSet:
         return options
 
 
-def table_name(file_or_folder: str) -> str:
+def is_part(name: str) -> bool:
+    """Named as Qanat, Spark and Arrow name the pieces of one table."""
+    return _PART.match(name) is not None
+
+
+def _table_name(file_or_folder: str) -> str:
     """A dot would part it into a database and a table."""
     return (value_of(file_or_folder) or file_or_folder).replace(".", "_")
 
@@ -56,7 +60,7 @@ def sets_in(folder: str, below: Iterable[str]) -> tuple[list[FileSet], list[str]
     """The tables, and the names in the folder that make none. `below` are the paths of its files, relative to it."""
     paths = sorted(path for path in below if is_data(path, Format.EXCEL) and is_data(path, Format.PARQUET))
     data = [path for path in paths if ending_of(path)]
-    if data and all(_PART.match(path) or ("/" in path and _is_partitioned(path)) for path in data):
+    if data and all(is_part(path) or ("/" in path and _is_partitioned(path)) for path in data):
         return [_folder_set(folder, paths)], []
     groups: dict[str, list[str]] = defaultdict(list)
     for name, _, rest in (path.partition("/") for path in paths):
@@ -89,7 +93,7 @@ def require_one_table_each(sets: Sequence[FileSet]) -> None:
 
 def _folder_set(folder: str, below: Sequence[str]) -> FileSet:
     ending = next(filter(None, map(ending_of, below)))
-    return FileSet(table_name(posixpath.basename(folder)) or "data", folder, ending, tuple(below))
+    return FileSet(_table_name(posixpath.basename(folder)) or "data", folder, ending, tuple(below))
 
 
 def _is_partitioned(path: str) -> bool:

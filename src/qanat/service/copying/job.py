@@ -107,8 +107,9 @@ def _file_sink(request: Request, target: Files) -> dict[str, Json]:
             "path": posixpath.join(target.path, "${table_name}"),
             "file_format_type": request.format or "parquet",
         }
-        options |= {"data_save_mode": "DROP_DATA"} if request.replace else {}
     more = {
+        # One file replaces its namesake. A save mode would take its neighbours too.
+        "data_save_mode": request.replace and not ending and "REPLACE_DATA",
         "enable_header_write": options["file_format_type"] == "csv",
         "create_empty_file_when_no_data": not request.incremental,
     }

@@ -51,7 +51,9 @@ def plan_copy(source_text: str, target_text: str, request: Request, around: Surr
 
     if isinstance(target, Files):
         names = [path.name for path in tables]
-        storages.require_free(target, names, source if isinstance(source, Files) else None, request.replace or is_shown)
+        if isinstance(source, Files):
+            storages.require_elsewhere(target, names, source)
+        storages.require_free(target, names, request)
     else:
         aim = _seen(partial(databases.look_at_target, target, around), target, is_shown)
         target = aim.database

@@ -19,6 +19,7 @@ from qanat.model.json import Json
 from qanat.service.copying import choosing, endings, folders
 from qanat.service.copying.folders import FileSet
 from qanat.service.copying.places import Files
+from qanat.service.copying.request import Request
 
 log = logging.getLogger(__name__)
 
@@ -74,23 +75,42 @@ def _options_of(storage: Storage, files: FileSet) -> dict[str, Json] | None:
     return files.options | {"schema": schema}
 
 
-def require_free(target: Files, names: Sequence[str], source: Files | None, may_replace: bool) -> None:
+def require_elsewhere(target: Files, names: Sequence[str], source: Files) -> None:
+    with closing(target.storage()) as storage, closing(source.storage()) as its_storage:
+        path, read = storage.resolve(target.path), its_storage.identity(its_storage.resolve(source.path))
+        written = map(storage.identity, _folders_of(path, names))
+        if is_within(storage.identity(path), read) or any(overlap(each, read) for each in written):
+            raise ConfigError("the copy would write where it reads", at=str(target), fix="choose another TO")
+
+
+def require_free(target: Files, names: Sequence[str], request: Request) -> None:
     """`names` are those of the tables that will be written."""
     with closing(target.storage()) as storage:
         path = storage.resolve(target.path)
-        if source:
-            with closing(source.storage()) as its_storage:
-                read = its_storage.identity(its_storage.resolve(source.path))
-            written = (storage.identity(posixpath.join(path, folder_name(name))) for name in names)
-            if is_within(storage.identity(path), read) or any(overlap(each, read) for each in written):
-                raise ConfigError("the copy would write where it reads", at=str(target), fix="choose another TO")
         if target.ending:
-            _require_one_file(storage, target, names, may_replace)
+            _require_one_file(storage, target, names, request.replace)
+        elif storage.is_folder(path):
+            _mind_old_files(storage, list(filter(storage.is_folder, _folders_of(path, names))), request)
         elif storage.entry(path):
             raise ConfigError("this is a file of no known format", at=str(target), fix="choose another TO")
-        elif re.search(r"\.[A-Za-z]+$", path) and not (target.is_folder or storage.is_folder(path)):
+        elif re.search(r"\.[A-Za-z]+$", path) and not target.is_folder:
             fix = f"{_USE_AN_ENDING}, or .db for SQLite. For a folder, end it with /"
             raise ConfigError("this name does not tell a format", at=str(target), fix=fix)
+
+
+def _folders_of(path: str, names: Sequence[str]) -> list[str]:
+    return [posixpath.join(path, folder_name(name)) for name in names]
+
+
+def _mind_old_files(storage: Storage, taken: Sequence[str], request: Request) -> None:
+    """The user did not name these folders: one may share a table's name by chance."""
+    if request.replace:
+        for entry in (entry for folder in taken for entry in storage.walk(folder)):
+            if not (folders.is_part(name := posixpath.basename(entry.path)) or name == "_SUCCESS"):
+                cause = "--replace would delete this file, which no copy wrote"
+                raise ConfigError(cause, at=entry.path, fix="move it away, or choose another TO")
+    elif not request.incremental and (used := next((f for f in taken if next(storage.walk(f), None)), None)):
+        log.warning("%s has files already, and more are added; with --replace they would be replaced", used)
 
 
 def _require_one_file(storage: Storage, target: Files, names: Sequence[str], may_replace: bool) -> None:
