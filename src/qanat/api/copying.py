@@ -52,8 +52,9 @@ def copy(
         verify=verify,
         name=name,
         overlap=overlap,
+        resume=resume,
     )
     warnings: list[str] = []
     with collecting_warnings(warnings.append):
-        planned = plan_copy(text_of(source), text_of(target), request, surroundings(), is_shown=False)
+        planned = plan_copy(text_of(source), text_of(target), request, surroundings())
     return run_plan(planned.plan, resume, warnings)

@@ -43,7 +43,7 @@ def write(
 
 
 def _sink_at(text: str, source: Files, table: str | None, key: Sequence[str], replace: bool) -> job.Block:
-    around, request = surroundings(), Request(replace=replace)
+    around, request = surroundings(), Request(replace=replace, has_new_rows=True)
     target = place_of(text, "TO", around)
     require_sense(request, source, target)
     if not (table or (isinstance(target, Files) and target.ending)):

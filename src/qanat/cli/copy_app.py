@@ -55,8 +55,6 @@ def copy(
     is_shown: Annotated[bool, typer.Option("--print", help="Print the job file, and copy nothing.")] = False,
 ) -> None:
     """Copy tables between databases, files and folders, with no job file."""
-    if is_shown and resume is not None:
-        raise typer.BadParameter("--print runs nothing; leave --resume out", param_hint="--resume")
     from qanat.executors.nursery import Nursery
 
     with ExitStack() as stack, reporting_errors():
@@ -80,8 +78,10 @@ def copy(
             verify=verify,
             name=name,
             overlap=overlap,
+            resume=resume,
+            print=is_shown,
         )
-        code = run_copy(source, target, request, resume, nursery) if nursery else show_copy(source, target, request)
+        code = run_copy(source, target, request, nursery) if nursery else show_copy(source, target, request)
     raise typer.Exit(code)
 
 

@@ -19,11 +19,11 @@ from qanat.service.copying.request import Request
 from qanat.workflows.resources import Connection
 
 
-def run_copy(source: str, target: str, request: Request, resume: int | None, nursery: Nursery) -> int:
-    plan = _planned(source, target, request, is_shown=False).plan
+def run_copy(source: str, target: str, request: Request, nursery: Nursery) -> int:
+    plan = _planned(source, target, request).plan
     [plugin] = plan.pipelines[0].sources
     # Only describing every table shows whether the cursor will do, and the job does that anyway.
-    code = run_plan(plan, None, resume, {}, nursery, judge=plugin if request.incremental else None)
+    code = run_plan(plan, None, request.resume, {}, nursery, judge=plugin if request.incremental else None)
     if "slot.name" in plugin.options and code > 128:
         say(
             "The server keeps its log meanwhile. To end for good, give `qanat drop-slot` the file of --print",
@@ -33,7 +33,7 @@ def run_copy(source: str, target: str, request: Request, resume: int | None, nur
 
 
 def show_copy(source: str, target: str, request: Request) -> int:
-    copy = _planned(source, target, request, is_shown=True)
+    copy = _planned(source, target, request)
     for warning in copy.plan.warnings:
         _warn(Masker(copy.plan.secrets)(warning))
     say(copy.text)
@@ -45,9 +45,9 @@ def _connections() -> dict[str, Connection]:
         return connections_in(workflows)
 
 
-def _planned(source: str, target: str, request: Request, *, is_shown: bool) -> Copy:
+def _planned(source: str, target: str, request: Request) -> Copy:
     with collecting_warnings(_warn):
-        return plan_copy(source, target, request, Surroundings(os.environ, _connections, _ask_password), is_shown)
+        return plan_copy(source, target, request, Surroundings(os.environ, _connections, _ask_password))
 
 
 def _ask_password(whose: str) -> str | None:

@@ -12,6 +12,7 @@ class SchemaSaveMode(StrEnum):
 
 class DataSaveMode(StrEnum):
     APPEND_DATA = "APPEND_DATA"
+    MERGE_DATA = "MERGE_DATA"
     DROP_DATA = "DROP_DATA"
     REPLACE_DATA = "REPLACE_DATA"
     CUSTOM_PROCESSING = "CUSTOM_PROCESSING"

@@ -111,7 +111,21 @@ def _target_of(catalog: Catalog[Any], options: JdbcSinkOptions, path: TablePath,
     for table in tables:
         with _blaming(path, None if stand_or_fall_together else table.id):
             mappings[table.id] = map_table(options, table, target.table)
-    return replace(target, is_replaced=is_replaced, mappings=mappings)
+    target = replace(target, is_replaced=is_replaced, mappings=mappings)
+    if options.data_save_mode is DataSaveMode.MERGE_DATA:
+        _require_mergeable(catalog, target)
+    return target
+
+
+def _require_mergeable(catalog: Catalog[Any], target: Target) -> None:
+    if target.is_created or target.is_replaced or target.absorbs_replays:
+        return
+    with target.blamed():
+        if _has_rows(catalog, target.path):
+            raise JobError(
+                "it has rows, and no key to merge by, so they could be doubled",
+                fix="replace them with --replace, or give it a key. In a job file: REPLACE_DATA, or APPEND_DATA to add",
+            )
 
 
 def _refuse_to_empty_a_source(catalog: Catalog[Any], tables: Sequence[Table], emptied: Sequence[TablePath]) -> None:

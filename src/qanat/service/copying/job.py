@@ -85,7 +85,7 @@ def sink_of(request: Request, source: Place, target: Place) -> Block:
     options = {
         "generate_sink_sql": True,
         "table": "${schema_name}.${table_name}" if keeps_schemas(source, target) else "${table_name}",
-        "data_save_mode": request.replace and "REPLACE_DATA",
+        "data_save_mode": _save_mode(request, "MERGE_DATA"),
         "schema-changes.policy": request.schema_changes,
     }
     return {"Jdbc": target.connection | _present(options)}
@@ -109,11 +109,17 @@ def _file_sink(request: Request, target: Files) -> dict[str, Json]:
         }
     more = {
         # One file replaces its namesake. A save mode would take its neighbours too.
-        "data_save_mode": request.replace and not ending and "REPLACE_DATA",
+        "data_save_mode": None if ending else _save_mode(request, "ERROR_WHEN_DATA_EXISTS"),
         "enable_header_write": options["file_format_type"] == "csv",
         "create_empty_file_when_no_data": not request.incremental,
     }
     return options | _present(more)
+
+
+def _save_mode(request: Request, never_doubling: str) -> str | None:
+    if request.replace:
+        return "REPLACE_DATA"
+    return None if request.adds_rows else never_doubling
 
 
 def _quoted(path: TablePath) -> str:

@@ -33,8 +33,8 @@ class Copy:
     plan: Plan
 
 
-def plan_copy(source_text: str, target_text: str, request: Request, around: Surroundings, is_shown: bool) -> Copy:
-    """A job that `is_shown` and not run may be meant for another machine, so it does without a server's answer."""
+def plan_copy(source_text: str, target_text: str, request: Request, around: Surroundings) -> Copy:
+    """A job that is printed and not run may be meant for another machine, so it does without a server's answer."""
     source, target = place_of(source_text, "FROM", around), place_of(target_text, "TO", around)
     require_sense(request, source, target)
     if request.rejects and "/" in request.rejects:
@@ -45,7 +45,7 @@ def plan_copy(source_text: str, target_text: str, request: Request, around: Surr
         files = storages.tables_in(source, request.tables)
         tables, source_block = [TablePath(None, None, n) for n in files], job.file_source(source, [*files.values()])
     else:
-        seen = _seen(partial(databases.look_at_source, source, request.tables, around), source, is_shown)
+        seen = _seen(partial(databases.look_at_source, source, request.tables, around), source, request.print)
         source = seen.database
         tables, source_block = _from_database(request, seen, target)
 
@@ -55,7 +55,7 @@ def plan_copy(source_text: str, target_text: str, request: Request, around: Surr
             storages.require_elsewhere(target, names, source)
         storages.require_free(target, names, request)
     else:
-        aim = _seen(partial(databases.look_at_target, target, around), target, is_shown)
+        aim = _seen(partial(databases.look_at_target, target, around), target, request.print)
         target = aim.database
         if seen:
             _require_other_tables(seen, aim, tables)

@@ -12,7 +12,7 @@ from qanat.service.copying.places import Database, Files, Place
 
 @dataclass(frozen=True)
 class Request:
-    """Each field is the flag of its name."""
+    """Each field but the last is the flag of its name."""
 
     tables: tuple[str, ...] = ()
     incremental: str | None = None
@@ -29,6 +29,15 @@ class Request:
     verify: bool = False
     name: str | None = None
     overlap: str = "refuse"
+    resume: int | None = None
+    print: bool = False
+    has_new_rows: bool = False
+    """As a program's rows are, by its own word."""
+
+    @property
+    def adds_rows(self) -> bool:
+        """Any other copy brings rows that the target may have already."""
+        return self.has_new_rows or self.incremental is not None
 
 
 def require_sense(request: Request, source: Place, target: Place) -> None:
@@ -41,6 +50,8 @@ def require_sense(request: Request, source: Place, target: Place) -> None:
         if name in given and needed not in given:
             raise ConfigError(f"{_flag(name)} has no meaning without {_flag(needed)}", fix="add that, or leave it out")
 
+    if request.print:
+        _refuse(given, ("resume",), "with --print, which runs nothing")
     if request.follow:
         _refuse(given, ("incremental", "replace", "verify"), "with --follow, which never ends")
     if isinstance(source, Files):

@@ -88,7 +88,7 @@ def require_free(target: Files, names: Sequence[str], request: Request) -> None:
     with closing(target.storage()) as storage:
         path = storage.resolve(target.path)
         if target.ending:
-            _require_one_file(storage, target, names, request.replace)
+            _require_one_file(storage, target, names, request.replace or request.resume is not None)
         elif storage.is_folder(path):
             _mind_old_files(storage, list(filter(storage.is_folder, _folders_of(path, names))), request)
         elif storage.entry(path):
@@ -109,8 +109,11 @@ def _mind_old_files(storage: Storage, taken: Sequence[str], request: Request) ->
             if not (folders.is_part(name := posixpath.basename(entry.path)) or name == "_SUCCESS"):
                 cause = "--replace would delete this file, which no copy wrote"
                 raise ConfigError(cause, at=entry.path, fix="move it away, or choose another TO")
-    elif not request.incremental and (used := next((f for f in taken if next(storage.walk(f), None)), None)):
-        log.warning("%s has files already, and more are added; with --replace they would be replaced", used)
+    elif request.adds_rows or request.print or request.resume is not None:
+        return
+    elif used := next((folder for folder in taken if next(storage.walk(folder), None)), None):
+        cause = "it has files already, so rows could be doubled"
+        raise ConfigError(cause, at=used, fix="replace them with --replace, or choose another TO")
 
 
 def _require_one_file(storage: Storage, target: Files, names: Sequence[str], may_replace: bool) -> None:
