@@ -63,7 +63,7 @@ class Attendant:
 
     def _run(self, assignment):
         yield from self._step()
-        shares, counts = assignment.prepared, assignment.pipeline_counts
+        shares, counts = assignment.prepared, add_counts(each.counts for each in assignment.checkpoints.values())
         if shares is None:
             if assignment.is_settling:
                 return

@@ -30,6 +30,8 @@ def summary(job: Summary) -> str:
     parts.append(f"{title(job)} {job['state']}: {counted(job['rows'], 'row')} in {duration(job['seconds'])}")
     if rejected := job["rejects"]["rows"]:
         parts.append(f"{counted(rejected, 'bad row')} set aside in {job['rejects']['place'] or 'an earlier place'}")
+    if not job["error"]:  # That names them.
+        parts += (f"table {each['table']} is given up: {each['error']}" for each in job["given_up"])
     if job["unsettled"]:
         parts.append(_UNSETTLED)
     return "\n".join(parts)

@@ -68,6 +68,8 @@ def run_plan(
         return 0
     if run.error:
         say(f"error: {run.error}", sys.stderr)
+    if run.error and status.given_up and not plan.settings.is_streaming:
+        return 1  # A resume would not go back to them.
     if status.tables or not run.error:  # A job that failed before it had prepared has nothing to go on from.
         how = "again" if plan.settings.resumes_failed_run else f"with --resume {run.job_id}"
         say(f"To go on from where it stopped, run the same command {how}", sys.stderr)

@@ -131,6 +131,8 @@ class Standing:
 
     absorbs_repeats: bool = False
     """A row that comes again replaces the one with its key. Such a sink also has `keep_only`."""
+    key: tuple[str, ...] = ()
+    """That key, in the names of the table's own columns."""
     starts_afresh: bool = False
     """It does not exist yet, or a save mode will empty or replace it."""
     is_replaced: bool = False
@@ -274,6 +276,10 @@ class Sink(Endpoint, ABC):
         """What prepare would run to create or alter the targets, for people to read. Changes nothing."""
         return []
 
+    def destination_of(self, table: Table) -> str:
+        """The same for any two tables that go to one target. No I/O."""
+        return table.id
+
     def standings(self, tables: Sequence[Table]) -> Mapping[str, Standing]:
         """By table id. Changes nothing."""
         return {table.id: Standing() for table in tables}
@@ -289,7 +295,7 @@ class Sink(Endpoint, ABC):
     def keep_only(self, tables: Sequence[Table], present: Iterable[Batch], fence: Fence) -> Mapping[str, int]:
         """Delete from these tables' targets each row whose key is not among `present`, and count them by target.
 
-        The batches come table by table, and may lack every column that is in no unique key. May be repeated.
+        The batches come table by table, and may have only the columns of `Standing.key`. May be repeated.
         """
         raise NotImplementedError
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from qanat.model.json import Json
-from qanat.model.progress import Checkpoint, Counts
+from qanat.model.progress import Checkpoint
 from qanat.model.records import AttemptId, Phase, RunKind
 
 
@@ -19,11 +19,9 @@ class Assignment:
     prepared: Json
     """None until the pipeline has prepared."""
     checkpoint: Checkpoint
-    pipeline_counts: Counts
-    """Of the whole pipeline for a task that follows or finishes, and otherwise of this task."""
     kind: RunKind = RunKind.JOB
     """The plan of a step is a `StepOrder`."""
     files: dict[str, bytes] = field(default_factory=dict, repr=False)
     """A step's resources."""
     checkpoints: dict[int, Checkpoint] = field(default_factory=dict)
-    """By task, for the same tasks as `pipeline_counts`."""
+    """By task: those of the whole pipeline for a task that follows or finishes, and otherwise its own."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,6 +12,7 @@ from qanat.connectors.contract import Share, SinkSetup
 from qanat.data.table import Table
 from qanat.model.cursors import Cursor
 from qanat.model.json import Json, require_format
+from qanat.model.progress import Failure
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,17 @@ class Prepared:
         """A lone share is moved by task 0, and several by tasks 1 and up."""
         place = task if len(self.shares) == 1 else task - 1
         return self.shares[place] if 0 <= place < len(self.shares) else None
+
+    def failures(self, by_task: Mapping[int, Mapping[str, Failure]]) -> dict[tuple[str, str], str]:
+        """By source and table id: why prepare, or one of these tasks, has given it up."""
+        shares = {task: own for task in by_task if (own := self.share_of(task))}
+        # A follower starts with the failures of the snapshot, and drops those that it copies again.
+        followed = {source for source, share in shares.values() if share.follows}
+        failures = {(source, table): why for source, tables in self.failed.items() for table, why in tables.items()}
+        for task, (source, share) in shares.items():
+            if share.follows or source not in followed:
+                failures |= {(source, table): failure.error for table, failure in by_task[task].items()}
+        return failures
 
     def to_json(self) -> Json:
         return {"format": 1, **json_form().dump_python(self, mode="json")}

@@ -31,7 +31,14 @@ Lineage = dict[str, set[Origin]]
 
 
 class Flow:
-    def __init__(self, pipeline: Pipeline, described: Mapping[str, Sequence[Table]], *, may_run_code: bool) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        described: Mapping[str, Sequence[Table]],
+        *,
+        may_run_code: bool,
+        may_drop_all: bool = False,
+    ) -> None:
         """What follows a source that is not `described`, or users' code that may not run, is left out."""
         self.tables = {source.id: tuple(described[source.id]) for source in pipeline.sources if source.id in described}
         """By plugin id: what each source and transform gives, and each sink gets."""
@@ -40,7 +47,7 @@ class Flow:
         self._fed_by = {place: set(origins) for place, origins in self.mirrored.items()}
         self._arriving: dict[str, Lineage] = {}
         self.warnings: list[tuple[Plugin, str]] = []
-        self._has_tables = any(self.tables.values())
+        self._must_deliver = any(self.tables.values()) and not may_drop_all
         self._readers: dict[str, list[Plugin]] = defaultdict(list)
         self._unions: dict[str, Table] = {}
         self._steps: dict[tuple[str, str], Step] = {}
@@ -98,7 +105,7 @@ class Flow:
             self._note_lost_key(plugin, [table for feeder in plugin.inputs for table in self.tables[feeder]], tables[0])
         mirrored, fed_by = self._gathered(plugin, self.mirrored), self._gathered(plugin, self._fed_by)
         self._arriving[plugin.id] = fed_by
-        if plugin.role is Role.SINK and self._has_tables and not tables:
+        if plugin.role is Role.SINK and self._must_deliver and not tables:
             fix = "check the patterns of the TableFilter before it: each must match the whole of its name"
             raise JobError("no table reaches it, because every one is dropped on the way", fix=fix)
         if plugin.role is Role.TRANSFORM:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
 from qanat.connectors.contract import Share, Standing
 from qanat.connectors.incremental import Increment, Reception
-from qanat.data.batch import Batch
 from qanat.data.table import Table
 from qanat.model.cursors import Cursor, CursorSet
 from qanat.model.errors import JobError, concerning
 from qanat.plan.model import Plugin
 from qanat.runtime import cursors, pacing
 from qanat.runtime.context import AttemptContext
+from qanat.runtime.deletes import Deletes
 from qanat.runtime.flow import Origin
 from qanat.runtime.lineup import Lineup
 
@@ -76,6 +76,15 @@ class Increments:
     def deletes_rows(self) -> bool:
         return bool(self._mirrored)
 
+    def loses_rows(self, sink: Plugin, table: Table) -> bool:
+        """Whether its target will lose the rows that this run does not give it."""
+        standing = self._standings[sink.id].get(table.id, Standing())  # Looking at it may have given it up.
+        origins = self._lineup.flow.feeding(sink.id, table.id)
+        is_replaced = _needs_replacing(standing) and not origins.isdisjoint(self._repeated)
+        return bool(standing.has_rows) and (
+            standing.starts_afresh or is_replaced or not origins.isdisjoint(self._mirrored)
+        )
+
     def tables_of(self, sink: Plugin) -> Sequence[Table]:
         tables = self._lineup.flow.tables[sink.id]
         if not self._repeated:
@@ -127,34 +136,16 @@ class Increments:
         return bool(own)
 
     def _mirror_deletes(self, sink: Plugin) -> None:
-        context, standings = self._context, self._standings[sink.id]
-        with context.calling(sink, "deleting the rows that the source has lost"), context.using(sink) as fence:
+        standings, lineup = self._standings[sink.id], self._lineup
+        lineup.spare_shared_targets(self.loses_rows)
+        with self._context.calling(sink, "deleting the rows that the source has lost"):
             tables = [
                 table
-                for table in self._lineup.flow.tables[sink.id]
+                for table in lineup.flow.tables[sink.id]
                 if standings[table.id].absorbs_repeats and not standings[table.id].starts_afresh
                 if self._holds_only(sink, table, self._mirrored)
             ]
-            if not tables:
-                return
-            deleted = context.connectors.sinks[sink.id].keep_only(tables, self._present(sink, tables), fence)
-        for target, count in deleted.items():
-            if count:
-                log.info("deleted from %s the rows that the source has lost: %d", target, count)
-
-    def _present(self, sink: Plugin, tables: Sequence[Table]) -> Iterator[Batch]:
-        context, flow = self._context, self._lineup.flow
-        sources = {source.id: source for source in context.pipeline.sources}
-        described = {(source, table.id): table for source, its in self._lineup.described.items() for table in its}
-        for table in tables:
-            for source_id, table_id in sorted(flow.feeding(sink.id, table.id)):
-                source, read = sources[source_id], described[source_id, table_id]
-                with context.using(source) as fence:
-                    for batch in cursors.incremental(context, source).present_rows([read], fence):
-                        context.progress()
-                        for its_sink, rows in flow.route(source, batch, context.calling):
-                            if its_sink.id == sink.id and rows.table.id == table.id:
-                                yield rows
+            Deletes(self._context, lineup, sink, standings).mirror(tables)
 
 
 def _needs_replacing(standing: Standing) -> bool:

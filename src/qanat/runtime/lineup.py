@@ -9,8 +9,10 @@ from typing import TypeVar
 from qanat.data.table import Table
 from qanat.model.errors import JobError
 from qanat.model.masking import Masker
+from qanat.plan.model import Plugin
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.flow import Flow, Origin
+from qanat.runtime.sharers import Sharers
 from qanat.runtime.skipping import culprits_of, tables_failed
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,7 @@ class Lineup:
         self._told_of: set[Origin] | None = None
         self.described = described
         """By source. Splits are made for these, so those that fail later stay among them."""
+        self._sharers = Sharers(context, described)
         self.bind()
 
     @property
@@ -63,6 +66,18 @@ class Lineup:
                 self._drop_with_those_after(error)
                 self.bind()
 
+    def spare_shared_targets(self, loses_rows: Callable[[Plugin, Table], bool]) -> None:
+        """Gives up the tables for whose sake a target would lose the rows of one that has been given up."""
+        flow = None
+        while flow is not self.flow:
+            flow = self.flow
+            for sink in self._context.pipeline.sinks:
+                for table, sharer in list(self._sharers.of(sink, flow)):
+                    if loses_rows(sink, table):
+                        cause = f"its target would lose the rows of {sharer}, so it is left as it is"
+                        self._drop(flow.feeding(sink.id, table.id), JobError(cause))
+            self.bind()
+
     def _left_of(self, source_id: str) -> Sequence[Table]:
         return [
             table for table in self.described[source_id] if table.id not in self._context.connectors.failed[source_id]
@@ -82,6 +97,7 @@ class Lineup:
                         self._context.pipeline,
                         dict.fromkeys(self.described, ()) | {source: (table,)},
                         may_run_code=True,
+                        may_drop_all=True,
                     )
                 except JobError as error:
                     self._drop([(source, table.id)] if error.table else (), error)

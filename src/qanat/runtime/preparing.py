@@ -46,7 +46,7 @@ def _prepare_to_move(context: AttemptContext) -> Prepared:
     # Save modes destroy data, so all that can be refused is refused before the first of them.
     lineup.without_failures(lambda: _check_sinks(context, increments))
     increments.clear_the_way()
-    setups = lineup.without_failures(lambda: _prepare_sinks(context, increments))
+    setups = lineup.without_failures(lambda: _prepare_sinks(context, lineup, increments))
     return Prepared(
         lineup.flow.tables | lineup.described,
         _followers_last(context, shares),
@@ -79,7 +79,8 @@ def _check_sinks(context: AttemptContext, increments: Increments) -> None:
             context.connectors.sinks[plugin.id].check(increments.tables_of(plugin), plugin.may_hold_checkpoint)
 
 
-def _prepare_sinks(context: AttemptContext, increments: Increments) -> dict[str, SinkSetup]:
+def _prepare_sinks(context: AttemptContext, lineup: Lineup, increments: Increments) -> dict[str, SinkSetup]:
+    lineup.spare_shared_targets(increments.loses_rows)
     setups = {}
     for plugin in context.pipeline.sinks:
         context.link.raise_if_stop_asked()

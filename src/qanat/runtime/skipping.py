@@ -26,11 +26,7 @@ def culprits_of(error: JobError, flow: Flow) -> set[Origin]:
 
 def failures_of(prepared: Prepared, checkpoints: Mapping[int, Checkpoint]) -> dict[Origin, str]:
     """Of prepare and of these tasks."""
-    failures = {(source, table): why for source, tables in prepared.failed.items() for table, why in tables.items()}
-    for task, checkpoint in checkpoints.items():
-        if share := prepared.share_of(task):
-            failures |= {(share[0], table): failure.error for table, failure in checkpoint.failures.items()}
-    return failures
+    return prepared.failures({task: each.failures for task, each in checkpoints.items() if each.sequence})
 
 
 def tables_failed(failures: Mapping[Origin, str], what_of_the_rest: str) -> QanatError:

@@ -93,9 +93,17 @@ class Rejects(TypedDict):
     place: str | None
 
 
+class GivenUp(TypedDict):
+    """A source's table that the job has gone on without."""
+
+    table: str
+    error: str
+
+
 class Summary(Job):
     rows: int
     rejects: Rejects
+    given_up: list[GivenUp]
     unsettled: bool
     tables: list[Table]
 

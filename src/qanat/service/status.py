@@ -11,7 +11,7 @@ from qanat.model.records import Run, RunKind, Task
 from qanat.plan.model import Plan, Plugin
 from qanat.plan.prepared import Prepared
 from qanat.plan.stored import plan_from_json
-from qanat.service.shapes import Job, Summary, Table, time_or_none, time_text
+from qanat.service.shapes import GivenUp, Job, Summary, Table, time_or_none, time_text
 from qanat.store.history import Totals
 from qanat.store.opening import Store
 
@@ -23,6 +23,7 @@ class Status:
     tasks: tuple[Task, ...]
     totals: Totals
     tables: tuple[Table, ...]
+    given_up: tuple[GivenUp, ...]
 
 
 def find_run(store: Store, job_id: int) -> Run:
@@ -40,8 +41,9 @@ def status_of(store: Store, run_id: str) -> Status:
     view = store.runs.view(run_id)
     plan = plan_from_json(store.runs.plan(run_id))
     totals = store.history.totals(run_id)
-    tables = _tables(plan, prepared_pipelines(store, run_id), totals.committed)
-    return Status(view.run, plan, view.tasks, totals, tables)
+    prepared = prepared_pipelines(store, run_id)
+    tables = _tables(plan, prepared, totals.committed)
+    return Status(view.run, plan, view.tasks, totals, tables, _given_up(prepared, totals))
 
 
 def job_of(run: Run, now: float) -> Job:
@@ -64,6 +66,7 @@ def summary_of(status: Status, now: float) -> Summary:
         **job_of(status.run, now),
         "rows": rows_read(status.plan, status.totals.committed),
         "rejects": {"rows": rejects_in(status.totals.committed), "place": status.plan.settings.rejects_place},
+        "given_up": list(status.given_up),
         "unsettled": status.run.is_unsettled,
         "tables": list(status.tables),
     }
@@ -76,6 +79,15 @@ def prepared_pipelines(store: Store, run_id: str) -> dict[int, Prepared]:
 def rows_read(plan: Plan, counts: Counts) -> int:
     sources = (source.id for pipeline in plan.pipelines for source in pipeline.sources)
     return sum(count.rows for source in sources for count in counts.get(source, {}).values())
+
+
+def _given_up(prepared: Mapping[int, Prepared], totals: Totals) -> tuple[GivenUp, ...]:
+    def of_pipeline(number: int) -> Mapping[tuple[str, str], str]:
+        by_task = {task: its for (pipeline, task), its in totals.failures_by_task.items() if pipeline == number}
+        return prepared[number].failures(by_task)
+
+    found = (each for number in sorted(prepared) for each in sorted(of_pipeline(number).items()))
+    return tuple(GivenUp(table=table, error=error) for (_, table), error in found)
 
 
 def _tables(plan: Plan, prepared: Mapping[int, Prepared], counts: Counts) -> tuple[Table, ...]:

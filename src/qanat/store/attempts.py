@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from qanat.model.assignment import Assignment
 from qanat.model.cursors import CursorSet, Holder
 from qanat.model.json import Json
-from qanat.model.progress import Checkpoint, CheckpointNote, Report, add_counts, counts_to_json, rejects_in
+from qanat.model.progress import Checkpoint, CheckpointNote, Report, counts_to_json, rejects_in
 from qanat.model.records import Attempt, AttemptId, AttemptState, Outcome, Phase, RunKind
 from qanat.model.step_order import StepOrder
 from qanat.store.cursors import read_cursors, write_cursors
@@ -186,7 +186,6 @@ def _assignment(connection: sa.Connection, attempt: AttemptId) -> Assignment:
         plan=task.plan,
         prepared=task.prepared,
         checkpoint=saved.get(attempt.task, Checkpoint()),
-        pipeline_counts=add_counts(checkpoint.counts for checkpoint in saved.values()),
         checkpoints=saved,
         kind=RunKind(task.kind),
         files=contents_of(connection, order.workflow_id, order.files) if order else {},

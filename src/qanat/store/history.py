@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from qanat.model.json import Json
-from qanat.model.progress import Checkpoint, CheckpointNote, Counts, add_counts, counts_from_json
+from qanat.model.progress import Checkpoint, CheckpointNote, Counts, Failure, add_counts, counts_from_json
 from qanat.model.records import Run, RunKind, RunState, StopKind
 from qanat.store.cursor_table import cursors
 from qanat.store.database import Database
@@ -55,6 +55,7 @@ class Totals:
 
     committed_by_task: dict[TaskKey, Counts]
     moved_by_task: dict[TaskKey, Counts]
+    failures_by_task: dict[TaskKey, Mapping[str, Failure]]
 
     @property
     def committed(self) -> Counts:
@@ -206,10 +207,11 @@ def _listing(selection: Selection) -> tuple[sa.Select[*tuple[Any, ...]], sa.Colu
 
 
 def _totals(connection: sa.Connection, ids: list[str]) -> dict[str, Totals]:
-    totals = {run_id: Totals({}, {}) for run_id in ids}
+    totals = {run_id: Totals({}, {}, {}) for run_id in ids}
     for row in connection.execute(_CHECKPOINTS, {"ids": ids}):
-        its, counts = totals[row.run_id], Checkpoint.from_json(row.checkpoint).counts
-        its.committed_by_task[row.pipeline, row.task] = its.moved_by_task[row.pipeline, row.task] = counts
+        its, key, checkpoint = totals[row.run_id], (row.pipeline, row.task), Checkpoint.from_json(row.checkpoint)
+        its.committed_by_task[key] = its.moved_by_task[key] = checkpoint.counts
+        its.failures_by_task[key] = checkpoint.failures
     for run_id, pipeline, task, reported in connection.execute(_REPORTED, {"ids": ids}):
         moved = totals[run_id].moved_by_task
         # A report can be older than the checkpoint.

@@ -78,3 +78,43 @@ def test_the_next_incremental_run_catches_a_table_up_that_was_given_up(jobs, sql
     postgres.execute("ALTER TABLE t01 DROP CONSTRAINT small")
     assert jobs.run(*sync, **SKIP)["rows"] < 40
     assert_equal(sqlite, postgres, *tables)
+
+
+MERGE = {"plugin_name": "TableMerge", "table": "whole"}
+
+
+@pytest.mark.parametrize(
+    ("transforms", "sink", "source"),
+    [
+        ([], {"table": "whole", "data_save_mode": "REPLACE_DATA"}, {}),
+        ([MERGE], {"data_save_mode": "DROP_DATA"}, {}),
+        ([MERGE], {"primary_keys": ["id"]}, {"incremental.column": "id", "incremental.mirror_deletes": True}),
+    ],
+)
+def test_a_shard_that_is_given_up_keeps_its_rows_in_the_target_that_it_shares(
+    jobs, postgres, sqlite, transforms, sink, source
+):
+    for number in range(3):
+        postgres.execute(f"CREATE TABLE t{number} (id bigint PRIMARY KEY, note text)")
+        postgres.insert(f"t{number}", [(number, "old")])
+    limited = postgres.create_user("SELECT")
+    sync = (every_table(limited, **source), into(sqlite, **sink), transforms)
+    jobs.run(*sync, **SKIP)
+    postgres.execute(f"REVOKE SELECT ON t1 FROM {limited.user}")
+
+    assert "its target would lose the rows of" in jobs.fail(*sync, **SKIP)["error"]
+    assert len(rows_of(sqlite, "whole")) == 3
+
+
+def test_a_table_that_cannot_be_read_keeps_no_other_target_from_being_replaced(jobs, postgres, sqlite):
+    create(postgres, 2)
+    limited = postgres.create_user("SELECT ON t01")
+    rename = {"plugin_name": "TableRename", "prefix": "new_"}
+    sqlite.execute("CREATE TABLE new_t01 (id bigint, note text); INSERT INTO new_t01 VALUES (0, 'old')")
+    entries = [{"table_path": postgres.table_path(name)} for name in ("t00", "t01", "gone")]
+    reader = limited.options(plugin_name="Jdbc", table_list=entries)
+
+    report = jobs.fail(reader, into(sqlite, data_save_mode="REPLACE_DATA"), [rename], **SKIP)
+
+    assert [each["table"] for each in report["given_up"]] == [postgres.table_path(name) for name in ("gone", "t00")]
+    assert rows_of(sqlite, "new_t01") == rows_of(postgres, "t01")

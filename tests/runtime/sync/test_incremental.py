@@ -184,6 +184,28 @@ def test_deletes_are_mirrored_through_transforms(jobs, sqlite, postgres):
     assert postgres.rows("SELECT * FROM keyed") == [(103, "c")]
 
 
+def test_deletes_are_mirrored_by_the_key_of_a_query(jobs, mysql, postgres):
+    create(mysql).insert("keyed", [(1, "a", NOON), (2, "b", NOON)])
+    reader = by_cursor(mysql, table_path=mysql.table_path("keyed"), use_regex=False, query="SELECT * FROM keyed")
+    sync = (reader | {"incremental.mirror_deletes": True}, into(postgres))
+    jobs.run(*sync)
+    mysql.execute("DELETE FROM keyed WHERE id = 1")
+    jobs.run(*sync)
+    assert_equal(mysql, postgres, "keyed")
+
+
+def test_a_row_that_a_transform_refuses_is_not_taken_for_a_deleted_one(jobs, sqlite, postgres):
+    create(sqlite).insert("keyed", [(1, "10", NOON), (2, "20", NOON)])
+    reader = by_cursor(sqlite, table_path="keyed", use_regex=False, **{"incremental.mirror_deletes": True})
+    query = {"plugin_name": "Sql", "query": "SELECT id, CAST(note AS INT) AS amount FROM keyed"}
+    sync = (reader, into(postgres), [query])
+    jobs.run(*sync)
+    sqlite.execute("UPDATE keyed SET note = 'ten' WHERE id = 1")
+
+    assert "deletes are not mirrored while" in jobs.log(jobs.run(*sync, rejects__table="bad"))
+    assert sorted(postgres.rows("SELECT * FROM keyed")) == [(1, 10), (2, 20)]
+
+
 def test_new_tables_and_columns_are_picked_up_with_their_old_values(jobs, postgres, sqlite):
     add(create(postgres), (1, "a", "2024-01-01"), (2, "b", NOON))
     sync = (by_cursor(postgres), into(sqlite, **{"schema-changes.policy": "apply"}))

@@ -28,6 +28,11 @@ class TableMapping:
     warning: str | None = None
 
     @property
+    def source_key(self) -> tuple[str, ...]:
+        pairs = zip(self.sources, self.destination.names, strict=True)
+        return tuple(source.name for source, name in pairs if name in self.destination.key)
+
+    @property
     def absorbs_replays(self) -> bool:
         """A key with a NULL in it matches no row, not even its own."""
         pairs = zip(self.sources, self.destination.columns, strict=True)

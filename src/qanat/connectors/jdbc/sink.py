@@ -62,12 +62,19 @@ class JdbcSink(JdbcEndpoint, Sink):
         with self._looking(tables) as (catalog, targets):
             return [statement for target in targets for statement in preparing.definitions(catalog, target)]
 
+    def destination_of(self, table: Table) -> str:
+        return table.id if self._options.query else ".".join(target_name(self._options, table)).lower()
+
     def standings(self, tables: Sequence[Table]) -> Mapping[str, Standing]:
         if self._options.query or not tables:
             return super().standings(tables)
         with self._looking(tables) as (catalog, targets):
             standings = ((target, preparing.standing_of(catalog, self._options, target)) for target in targets)
-            return {table_id: standing for target, standing in standings for table_id in target.mappings}
+            return {
+                table_id: replace(standing, key=mapping.source_key)
+                for target, standing in standings
+                for table_id, mapping in target.mappings.items()
+            }
 
     def keep_only(self, tables: Sequence[Table], present: Iterable[Batch], fence: Fence) -> Mapping[str, int]:
         self._aim_at(tables)

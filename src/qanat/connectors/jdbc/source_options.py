@@ -101,6 +101,9 @@ class JdbcSourceOptions(ConnectionOptions, TableOptions, IncrementalOptions, Sou
     def is_incremental(self) -> bool:
         return any(each.cursor_column for each in (self, *self.table_list))
 
+    def slow_imports(self) -> list[str]:
+        return super().slow_imports() + ([f"{__package__}.incremental.source"] if self.is_incremental() else [])
+
     def chosen_cursor_name(self) -> str | None:
         return self.cursor_name
 

@@ -40,6 +40,9 @@ class FileSink(Sink):
             self._checked_places(storage, tables)
         return self._options.guarantee(may_hold_checkpoint)
 
+    def destination_of(self, table: Table) -> str:
+        return fill(self._options.path, table, escape=folder_name)
+
     def standings(self, tables: Sequence[Table]) -> Mapping[str, Standing]:
         """A missing folder does not start afresh: many jobs write each run to a folder of its own."""
         options = self._options

@@ -29,6 +29,9 @@ from qanat.model.suggestions import suggest
 
 log = logging.getLogger(__name__)
 
+_EVERY_ROW = "1 = 1"
+"""With no condition at all, a user's query would run as it is given, with all its columns."""
+
 
 class IncrementalJdbcSource(JdbcSource, IncrementalSource):
     def describe(self, fence: Fence | None = None) -> Sequence[Table]:
@@ -80,7 +83,7 @@ class IncrementalJdbcSource(JdbcSource, IncrementalSource):
         with self.connect(fence) as session:
             for table in tables:
                 with concerning(table.id), naming(table.id):
-                    yield from self.read(session, table, self.query_of(table), [None])
+                    yield from self.read(session, table, self.query_of(table), [_EVERY_ROW])
 
     def read(self, session: Session, table: Table, query: str | None, split: Json) -> Iterator[Batch]:
         batches = super().read(session, table, query, split)

@@ -1,0 +1,75 @@
+"""Mirrors deletes: a sink is shown the rows that the source still has, and deletes the others."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from qanat.connectors.contract import Reject, Standing
+from qanat.data.batch import Batch
+from qanat.data.table import Table
+from qanat.plan.model import Plugin
+from qanat.runtime import cursors
+from qanat.runtime.context import AttemptContext
+from qanat.runtime.lineup import Lineup
+
+log = logging.getLogger(__name__)
+
+
+class _UnknownKey(Exception):
+    """A transform refuses a row, so nothing tells its older copy in the target from a deleted row."""
+
+    def __init__(self, table: Table, reject: Reject) -> None:
+        self.table = table
+        self.reason = reject.reason
+
+
+class Deletes:
+    def __init__(
+        self, context: AttemptContext, lineup: Lineup, sink: Plugin, standings: Mapping[str, Standing]
+    ) -> None:
+        self._context = context
+        self._flow = lineup.flow
+        self._described = {(source, table.id): table for source, its in lineup.described.items() for table in its}
+        self._sink = sink
+        self._standings = standings
+
+    def mirror(self, tables: Sequence[Table]) -> None:
+        context = self._context
+        sink = context.connectors.sinks[self._sink.id]
+        while tables:
+            try:
+                with context.using(self._sink) as fence:
+                    deleted = sink.keep_only(tables, (rows for each in tables for rows in self._present(each)), fence)
+            except _UnknownKey as unknown:
+                cause = f"a transform refuses one of its rows ({unknown.reason})"
+                log.warning("table %s: deletes are not mirrored while %s", unknown.table.id, cause)
+                spared = sink.destination_of(unknown.table)
+                tables = [table for table in tables if sink.destination_of(table) != spared]
+                continue
+            for target, count in deleted.items():
+                if count:
+                    log.info("deleted from %s the rows that the source has lost: %d", target, count)
+            return
+
+    def _present(self, table: Table) -> Iterator[Batch]:
+        context = self._context
+        for source_id, table_id in sorted(self._flow.feeding(self._sink.id, table.id)):
+            source = next(each for each in context.pipeline.sources if each.id == source_id)
+            read, is_direct = self._described[source_id, table_id], self._sink.inputs == (source_id,)
+            if is_direct:
+                read = replace(read, columns=tuple(map(read.column, self._standings[table.id].key)), keys=())
+            with context.using(source) as fence:
+                for batch in cursors.incremental(context, source).present_rows([read], fence):
+                    context.progress()
+                    yield from [batch] if is_direct else self._transformed(source, batch, table)
+
+    def _transformed(self, source: Plugin, batch: Batch, table: Table) -> Iterator[Batch]:
+        def give_up(_: Plugin, reject: Reject) -> None:
+            raise _UnknownKey(table, reject)
+
+        set_aside = give_up if self._context.plan.settings.rejects_place else None
+        for sink, rows in self._flow.route(source, batch, self._context.calling, set_aside):
+            if sink.id == self._sink.id and rows.table.id == table.id:
+                yield rows
