@@ -69,11 +69,14 @@ class PausingReader(Reader):
 
 class PausingSink(JdbcSink):
     session = None
+    is_finishing = False
 
     def connect(self, fence, *, writes=False):
         session = super().connect(fence, writes=writes)
         if writes:
             self.session = session
+        if self.is_finishing:
+            _add_swap_pauses(session)
         return session
 
     def prepare(self, tables, may_hold_checkpoint, fence):
@@ -89,8 +92,23 @@ class PausingSink(JdbcSink):
 
     def finish(self, tables, state, totals, fence):
         reach("before finish")
+        self.is_finishing = True
         super().finish(tables, state, totals, fence)
+        self.is_finishing = False
         reach("after finish")
+
+
+def _add_swap_pauses(session):
+    execute = session.execute
+
+    def pausing_execute(sql, parameters=None):
+        if sql.startswith("DROP TABLE"):
+            reach("before the shadow is dropped")
+        elif sql.startswith("INSERT") and " SELECT " in sql:
+            reach("within the swap")
+        return execute(sql, parameters)
+
+    session.execute = pausing_execute
 
 
 def _add_pauses(writer, session):

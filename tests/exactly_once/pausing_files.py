@@ -17,7 +17,12 @@ class Pausing:
 
         def pausing_move(source, target):
             move(source, target)
-            reach("after one file is published", _checkpoint_in(target))
+            if target.endswith("/plan"):
+                reach("after the swap is planned")
+            elif "/.qanat-new/" in source:
+                reach("after one file is swapped in")
+            else:
+                reach("after one file is published", _checkpoint_in(target))
 
         storage.move = pausing_move
         return storage
@@ -43,6 +48,10 @@ class PausingSink(FileSink):
     def prepare(self, tables, may_hold_checkpoint, fence):
         reach("before the files' save modes")
         return super().prepare(tables, may_hold_checkpoint, fence)
+
+    def finish(self, tables, state, totals, fence):
+        super().finish(tables, state, totals, fence)
+        reach("after the files' finish")
 
     def open(self, tables, state, fence):
         writer = super().open(tables, state, fence)

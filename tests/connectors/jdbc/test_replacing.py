@@ -1,5 +1,6 @@
 """REPLACE_DATA through the contract. Kills are in tests/exactly_once/test_replacing.py."""
 
+import re
 from contextlib import closing
 from dataclasses import replace
 
@@ -258,7 +259,9 @@ def test_standings_say_what_each_target_holds_and_absorbs(old):
         (False, False, True),
         (True, True, False),
     ]
-    assert standings(data_save_mode="REPLACE_DATA")["t"] == Standing(True, True, True, True, old.table_path("t"))
+    replaced = standings(data_save_mode="REPLACE_DATA")["t"]
+    assert (replaced.starts_afresh, replaced.is_replaced, replaced.place) == (True, True, old.table_path("t"))
+    assert not standings(data_save_mode="DROP_DATA")["t"].is_replaced
     assert standings(query="DELETE FROM t WHERE id = :id")["t"] == Standing()
     with pytest.raises(JobError) as refusal:
         standings(schema_save_mode="IGNORE")
@@ -269,9 +272,27 @@ def test_standings_and_statements_need_no_database_and_make_none(old):
     url = old.url.replace(old.name, missing := f"{old.name}_new")
     sink = direct.sink_of(old.options(generate_sink_sql=True) | {"url": url})
 
-    assert sink.standings([T]) == {
-        "t": Standing(True, True, False, False, old.table_path("t").replace(old.name, missing))
-    }
+    standing = sink.standings([T])["t"]
+
+    assert (standing.starts_afresh, standing.has_rows) == (True, False)
+    assert standing.place == old.table_path("t").replace(old.name, missing)
     assert sink.statements([T])[0].startswith("CREATE TABLE")
     with pytest.raises(JobError, match="API-04"):
         sink.connect(None)
+
+
+@pytest.mark.parametrize(
+    ("mode", "more", "message"),
+    [
+        ("STREAMING", [{}], "with REPLACE_DATA, .* never ends"),
+        ("BATCH", [{}, {"data_save_mode": "APPEND_DATA"}], "delete the rows of"),
+        ("BATCH", [{"schema_save_mode": "RECREATE_SCHEMA"}], "RECREATE_SCHEMA would drop"),
+    ],
+)
+def test_a_job_in_which_replacing_cannot_work_is_refused(qanat, sqlite, mode, more, message):
+    source = {"plugin_name": "FakeSource", "plugin_output": "rows", "schema": {"fields": {"id": "int"}}}
+    sink = sqlite.options(plugin_name="Jdbc", plugin_input="rows", table="t", **REPLACING)
+
+    result = qanat("check", qanat.job(source, [sink | each for each in more], {"job.mode": mode}))
+
+    assert (result.code, bool(re.search(message, result.err))) == (2, True), result

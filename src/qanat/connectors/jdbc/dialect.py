@@ -210,6 +210,9 @@ class Catalog(ABC, Generic[S]):
     @abstractmethod
     def table(self, path: TablePath) -> Table | None: ...
 
+    def has_table(self, path: TablePath) -> bool:
+        return self.table(path) is not None
+
     @abstractmethod
     def result_of(self, query: str) -> Table:
         """Its columns, under the path of the table that its first column comes from."""

@@ -58,7 +58,7 @@ def shadow_path(target: TablePath, commit_table: TablePath, fence: Fence) -> Tab
 
 
 def require(catalog: Catalog[Any], path: TablePath) -> None:
-    if not catalog.table(path):
+    if not catalog.has_table(path):
         raise JobError(
             f"its new rows were kept in {path}, which is gone; it still has the rows that it had",
             fix="if this is the wrong database, correct the URL. Otherwise start a new job",

@@ -20,6 +20,7 @@ def check(qanat, sinks, sources=(FAKE % "a", FAKE % "b")):
         ([f"a, path = out, {RECURRING}", f'b, path = "./out/", {RECURRING}'], "the same names"),
         ([f'[a, b], path = "${{table_name}}", {RECURRING}', f'b, path = "${{table_name}}", {RECURRING}'], "same names"),
         (["a, path = out, data_save_mode = DROP_DATA", "b, path = out/b"], "delete the files of"),
+        (["[a, b], path = out, data_save_mode = REPLACE_DATA", "b, path = out"], "delete the files of"),
         (["a, path = out", "b, path = out, schema_save_mode = RECREATE_SCHEMA"], "delete the files of"),
     ],
 )

@@ -74,6 +74,9 @@ class MySqlCatalog(Catalog[MySqlSession]):
         keys = keys_of(IndexPart(*row) for row in self.session.query(_INDEX_PARTS, _key(path)))
         return Table(path, columns, keys, _text(found[0]) or None, types.CATALOG)
 
+    def has_table(self, path: TablePath) -> bool:
+        return bool(self._about(path, "1"))
+
     def _about(self, path: TablePath, expressions: str) -> tuple[object, ...]:
         rows = self.session.query(f"SELECT {expressions} FROM information_schema.tables {_OF_TABLE}", _key(path))
         return rows[0] if rows else ()

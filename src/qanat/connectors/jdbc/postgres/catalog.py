@@ -112,6 +112,9 @@ class PostgresCatalog(Catalog[PostgresSession]):
         keys = keys_of(IndexPart(*row) for row in self.session.query(_INDEX_PARTS, [oid]))
         return Table(path, columns, keys, table_comment, types.CATALOG)
 
+    def has_table(self, path: TablePath) -> bool:
+        return bool(self.session.query(f"SELECT 1 {_RELATION}", _key(path)))
+
     def result_of(self, query: str) -> Table:
         result = self._describe(query)
         origin = self.session.query(
