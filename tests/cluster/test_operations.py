@@ -11,6 +11,7 @@ import pytest
 from qanat.service.cluster.tls import context_of, new_key
 from qanat.store.cluster_key import key_of
 from tests.cluster.nodes import SLOTS, Nodes
+from tests.runtime.sync.jobs import by_cursor, into
 from tests.support import workflows
 from tests.support.api import fake_job, job, stream_job
 from tests.support.databases import create_database
@@ -134,6 +135,23 @@ def test_every_port_but_the_rest_apis_refuses_a_peer_without_the_clusters_certif
     for address in ports:
         assert 14_000 <= address.port < 15_000
         assert [answers(address, context) for context in (ours, anonymous, stranger)] == [True, False, False]
+
+
+def test_a_workflow_syncs_by_cursors_that_every_worker_shares(nodes, api, sqlite, postgres):
+    sqlite.execute("CREATE TABLE t (id bigint, note text); INSERT INTO t VALUES (1, 'a'), (2, 'bad')")
+    postgres.execute("CREATE TABLE t (id bigint, note text CHECK (note <> 'bad'))")
+    sync = job(by_cursor(sqlite, "id"), into(postgres), job__name="sync", rejects__table="bad")
+    step = {"name": "copy", "task_type": "SeaTunnel", "config": json.dumps(sync)}
+
+    for number, worker in enumerate(("worker-1", "worker-2"), 3):
+        sqlite.insert("t", [(number, "new")])
+        nodes.set_tags(worker, group=worker)
+        workflows.send(api, workflows.document(step, name="sync", worker_group=worker))
+        workflows.wait_for(api, workflows.start(api, "sync"), "FINISHED")
+
+    assert sorted(postgres.rows("SELECT * FROM t")) == [(1, "a"), (3, "new"), (4, "new")]
+    assert postgres.value("SELECT count(*) FROM bad") == 1
+    assert [each["value"] for each in api.get("/api/cursors", name="sync").ok()["cursors"]] == ["4"]
 
 
 def test_a_drained_worker_finishes_its_script_hands_its_stream_on_and_exits(nodes, api):
