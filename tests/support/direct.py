@@ -20,9 +20,9 @@ def _options(role, options):
     return model.model_validate({name: value for name, value in rest.items() if name not in model.without_effect})
 
 
-def source_of(options):
+def source_of(options, **setting):
     """`plugin_name` is Jdbc unless given."""
-    return _options("source", options).build(SourceSetting())
+    return _options("source", options).build(SourceSetting(**setting))
 
 
 def sink_of(options):

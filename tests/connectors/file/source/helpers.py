@@ -3,6 +3,7 @@ import io
 import json
 import tarfile
 import zipfile
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -42,14 +43,15 @@ def failure_of(options):
     return raised.value
 
 
-def prepared(options, readers=1, **pace):
+def prepared(options, readers=1, sets_rows_aside=False, **pace):
     """For each share, a function that gives its events after a position, as a later attempt would get them."""
-    source = direct.source_of(options)
+    source_of = partial(direct.source_of, options, sets_rows_aside=sets_rows_aside)
+    source = source_of()
     tables = source.describe()
 
     def reader_of(share):
         stored = type(share)(json.loads(json.dumps(share.work)))
-        return lambda after=None: direct.events_of(direct.source_of(options), tables, stored, after)
+        return lambda after=None: direct.events_of(source_of(), tables, stored, after)
 
     return [reader_of(share) for share in source.divide(tables, Pace(readers, **pace), direct.fence())]
 

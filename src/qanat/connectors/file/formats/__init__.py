@@ -51,9 +51,9 @@ def extension_of(format_: Format) -> str:
     return _PARTS[format_].extension
 
 
-def reader_of(options: FileTable) -> FormatReader:
+def reader_of(options: FileTable, sets_rows_aside: bool = False) -> FormatReader:
     assert options.format
-    reader: FormatReader = resolve_name(f"{__name__}.{_PARTS[options.format].reader}")(options)
+    reader: FormatReader = resolve_name(f"{__name__}.{_PARTS[options.format].reader}")(options, sets_rows_aside)
     return reader
 
 

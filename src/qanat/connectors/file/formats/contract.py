@@ -13,6 +13,7 @@ from qanat.model.json import Json
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from qanat.connectors.file.source.options import FileTable
     from qanat.data.batch import Batch
 
 
@@ -26,11 +27,27 @@ class InputFile:
     """None if it is being decompressed. Then it cannot seek, and is never split."""
 
 
+@dataclass(frozen=True)
+class BadRecord:
+    origin: str
+    """Where it starts."""
+    reason: str
+    text: str
+    """As the file has it."""
+
+
 class FormatReader(ABC):
-    """Bad content is a `JobError` whose place is `name:line` (or sheet and cell), with the column and the value."""
+    """Bad content is a `JobError` whose place is `name:line` (or sheet and cell), with the column and the value.
+
+    One that `sets_rows_aside` gives a `BadRecord` instead, wherever it can tell where the next record starts.
+    """
 
     needs_seeking = False
     """Compressed content is then unpacked into a temporary file first."""
+
+    def __init__(self, options: FileTable, sets_rows_aside: bool) -> None:
+        self._options = options
+        self._sets_rows_aside = sets_rows_aside
 
     @abstractmethod
     def describe(self, files: Iterable[InputFile]) -> tuple[Column, ...]:
@@ -46,10 +63,10 @@ class FormatReader(ABC):
     @abstractmethod
     def read(
         self, file: InputFile, piece: Json, columns: Sequence[Column], wanted: Sequence[Column]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[pa.RecordBatch | BadRecord]:
         """The `wanted` of the described `columns`, in that order, in batches of about `BATCH_BYTES`.
 
-        The piece None is the whole file. The same bytes always give the same rows in the same order.
+        The piece None is the whole file. The same bytes always give the same rows, and bad records, in the same order.
         """
 
 

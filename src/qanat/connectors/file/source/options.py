@@ -235,7 +235,7 @@ class FileSourceOptions(FileTable, StorageOptions, SourceOptions):
     def build(self, setting: SourceSetting) -> Source:
         from qanat.connectors.file.source.source import FileSource
 
-        return FileSource(self, setting.output_name)
+        return FileSource(self, setting)
 
     @model_validator(mode="after")
     def _check_tables(self) -> Self:

@@ -2,33 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 
-from qanat.connectors.contract import Event, Mark, Reader
+from qanat.connectors.contract import Event, Mark, Reader, Reject
 from qanat.connectors.file.source.options import FileTable
 from qanat.connectors.file.source.rows import TableRows
 from qanat.connectors.file.source.work import Piece, from_json
 from qanat.connectors.file.storage.contract import Entry, Storage
+from qanat.connectors.options import SourceSetting
 from qanat.data.batch import Batch
 from qanat.data.table import Table
-from qanat.model.errors import JobError
+from qanat.model.errors import JobError, concerning
 from qanat.model.json import Json
 
 
 class FileReader(Reader):
-    """A position is a piece's index and the number of its rows that have been sent."""
+    """A position is a piece's index, the number of its rows that have been sent, and that of its rejects if any have.
+
+    The two are counted apart, since only the order within each is the same at every reading.
+    """
 
     def __init__(
-        self, storage: Storage, configs: Mapping[str, FileTable], tables: Sequence[Table], work: Json, after: Json
+        self,
+        storage: Storage,
+        configs: Mapping[str, FileTable],
+        tables: Sequence[Table],
+        work: Json,
+        after: Json,
+        setting: SourceSetting,
     ) -> None:
+        self._failed = setting.failed_tables
         self._storage = storage
         self._work = work
         contents, self._pieces = from_json(work["tables"])
         by_id = {table.id: table for table in tables}
         self._rows = {
-            table_id: TableRows(storage, configs[table_id], by_id[table_id], found)
+            table_id: TableRows(storage, configs[table_id], by_id[table_id], found, setting.sets_rows_aside)
             for table_id, found in contents.items()
         }
         self._events = self._read(*(after or (0, 0)))
@@ -40,36 +51,56 @@ class FileReader(Reader):
         with closing(self._storage):
             self._events.close()
 
-    def _read(self, first_piece: int, rows_sent: int) -> Generator[Event]:
+    def _read(self, first_piece: int, *sent: int) -> Generator[Event]:
         for index, piece in islice(enumerate(self._pieces), first_piece, None):
-            with self._unchanged(piece.file):
-                yield from self._read_piece(index, piece, rows_sent if index == first_piece else 0)
+            if piece.table_id not in self._failed:
+                with concerning(piece.table_id), self._unchanged(piece.file):
+                    yield from self._read_piece(index, piece, *(sent if index == first_piece else ()))
             yield Mark([index + 1, 0])
 
-    def _read_piece(self, index: int, piece: Piece, rows_sent: int) -> Iterator[Event]:
+    def _read_piece(self, index: int, piece: Piece, rows_sent: int = 0, rejects_sent: int = 0) -> Iterator[Event]:
         """Marks come before batches, so the last rows wait for the checks at the piece's end.
 
-        Rows that were sent before are read again and dropped. Marks go on meanwhile, to show progress.
+        What was sent before is read again and dropped. Marks go on meanwhile, to show progress.
         """
-        rows, rows_before = self._rows[piece.table_id], 0
-        with closing(rows.of(piece)) as batches:
-            for batch in batches:
-                step = self._rows_per_mark(batch)
-                if rows_before + len(batch) <= rows_sent:
-                    yield Mark([index, rows_sent])
-                for start in range(max(0, rows_sent - rows_before), len(batch), step):
-                    if rows.may_mark_within_files and rows_before + start > rows_sent:
-                        yield Mark([index, rows_before + start])
-                    yield batch.slice(start, step)
-                rows_before += len(batch)
-        if rows_before < rows_sent:
+        rows, rows_seen, rejects_seen = self._rows[piece.table_id], 0, 0
+        is_past_mark = False
+
+        def mark() -> Mark:
+            return Mark([index, rows_sent, rejects_sent] if rejects_sent else [index, rows_sent])
+
+        with closing(rows.of(piece)) as events:
+            for event in events:
+                unsent: Iterable[Batch | Reject]
+                if isinstance(event, Reject):
+                    is_sent, unsent = rejects_seen < rejects_sent, [event]
+                    rejects_seen += 1
+                else:
+                    is_sent = rows_seen + len(event) <= rows_sent
+                    unsent = self._slices(event, max(0, rows_sent - rows_seen))
+                    rows_seen += len(event)
+                if is_sent:
+                    yield mark()
+                    is_past_mark = False
+                    continue
+                for each in unsent:
+                    if is_past_mark and rows.may_mark_within_files:
+                        yield mark()
+                    yield each
+                    is_past_mark = True
+                    if isinstance(each, Reject):
+                        rejects_sent += 1
+                    else:
+                        rows_sent += len(each)
+        if rows_seen < rows_sent or rejects_seen < rejects_sent:
             raise _changed(piece.file, "it has fewer rows than were read from it before")
 
-    def _rows_per_mark(self, batch: Batch) -> int:
+    def _slices(self, batch: Batch, first_row: int) -> Iterator[Batch]:
+        """As much in each as may lie between two marks."""
         rows: int = self._work["rows_per_mark"] or len(batch)
         if size := self._work["bytes_per_mark"]:
             rows = min(rows, max(1, len(batch) * size // max(1, batch.nbytes)))
-        return rows
+        return (batch.slice(start, rows) for start in range(first_row, len(batch), rows))
 
     @contextmanager
     def _unchanged(self, listed: Entry) -> Iterator[None]:

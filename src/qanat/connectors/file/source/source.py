@@ -20,6 +20,7 @@ from qanat.connectors.file.source.shape import BINARY_COLUMNS, partitions_of, ta
 from qanat.connectors.file.source.unpacking.files import plain_file, unpack
 from qanat.connectors.file.source.work import Contents, Piece
 from qanat.connectors.file.storage.contract import Entry, Storage
+from qanat.connectors.options import SourceSetting
 from qanat.data.table import Column, Table
 from qanat.model.json import Json
 
@@ -27,10 +28,10 @@ log = logging.getLogger(__name__)
 
 
 class FileSource(Source):
-    def __init__(self, options: FileSourceOptions, output_name: str | None) -> None:
+    def __init__(self, options: FileSourceOptions, setting: SourceSetting) -> None:
         self._options = options
-        self._output_name = output_name
-        self._configs = {str(each.table_path(output_name)): each for each in options.tables}
+        self._setting = setting
+        self._configs = {str(each.table_path(setting.output_name)): each for each in options.tables}
         # `divide` shares out the very files that `describe` saw.
         self._files: dict[str, list[Entry]] = {}
         self._contents: dict[str, Contents] = {}
@@ -39,39 +40,46 @@ class FileSource(Source):
         tables = []
         with closing(self._options.storage()) as storage:
             for table_id, config in self._configs.items():
-                listing = list_files(storage, config)
-                if columns := _columns_in(storage, config, listing.files):
-                    table = table_of(config, self._output_name, columns, _partition_names(config, listing, columns))
-                    tables.append(replace(table, server=storage.identity(storage.resolve(config.path or ""))))
-                    self._files[table_id], self._contents[table_id] = listing.files, Contents(listing.folder, columns)
-                else:
-                    log.warning(
-                        "%s: no file or schema tells its columns, so there is no table %s", config.path, table_id
-                    )
+                with self._setting.failed_tables.guarding(table_id):
+                    if table := self._describe(storage, table_id, config):
+                        tables.append(table)
         return tables
 
+    def _describe(self, storage: Storage, table_id: str, config: FileTable) -> Table | None:
+        listing = list_files(storage, config)
+        if not (columns := _columns_in(storage, config, listing.files, self._setting.sets_rows_aside)):
+            log.warning("%s: no file or schema tells its columns, so there is no table %s", config.path, table_id)
+            return None
+        table = table_of(config, self._setting.output_name, columns, _partition_names(config, listing, columns))
+        self._files[table_id], self._contents[table_id] = listing.files, Contents(listing.folder, columns)
+        return replace(table, server=storage.identity(storage.resolve(config.path or "")))
+
     def divide(self, tables: Sequence[Table], pace: Pace, fence: Fence) -> Sequence[Share]:
-        files = [(table.id, file) for table in tables for file in self._files[table.id]]
-        piece_bytes = work.piece_bytes([file.size for _, file in files], pace.readers)
+        failed = self._setting.failed_tables
+        files = {table.id: self._files[table.id] for table in tables if table.id not in failed}
+        piece_bytes = work.piece_bytes([file.size for own in files.values() for file in own], pace.readers)
         pieces, sizes = [], []
         with closing(self._options.storage()) as storage:
-            for table_id, file in files:
-                parts = _parts_of(storage, self._configs[table_id], file, piece_bytes)
-                pieces += [Piece(table_id, file, part) for part in parts]
-                sizes += [file.size // len(parts) for _ in parts]
+            for table_id, own in files.items():
+                with failed.guarding(table_id):
+                    cut = [(file, _parts_of(storage, self._configs[table_id], file, piece_bytes)) for file in own]
+                    pieces += [Piece(table_id, file, part) for file, parts in cut for part in parts]
+                    sizes += [file.size // len(parts) for file, parts in cut for _ in parts]
         marks = {"rows_per_mark": pace.rows_per_mark, "bytes_per_mark": pace.bytes_per_mark}
         hands = work.deal(pieces, sizes, pace.readers)
         return [Share({"tables": work.to_json(hand, self._contents), **marks}) for hand in hands]
 
     def open(self, tables: Sequence[Table], work: Json, after: Json, fence: Fence) -> Reader:
-        return FileReader(self._options.storage(), self._configs, tables, work, after)
+        return FileReader(self._options.storage(), self._configs, tables, work, after, self._setting)
 
 
-def _columns_in(storage: Storage, config: FileTable, files: Sequence[Entry]) -> tuple[Column, ...]:
+def _columns_in(
+    storage: Storage, config: FileTable, files: Sequence[Entry], sets_rows_aside: bool
+) -> tuple[Column, ...]:
     if config.format is Format.BINARY:
         check_binary_files(config, files)
         return BINARY_COLUMNS
-    format_ = reader_of(config)
+    format_ = reader_of(config, sets_rows_aside)
 
     def inputs() -> Generator[InputFile]:
         for file in files:

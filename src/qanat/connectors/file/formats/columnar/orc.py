@@ -9,8 +9,9 @@ from typing import BinaryIO, ClassVar
 import pyarrow as pa
 from pyarrow import orc
 
+from qanat.connectors.file.formats.batching import rows_in_a_batch
 from qanat.connectors.file.formats.columnar.orc_far_times import with_far_times
-from qanat.connectors.file.formats.columnar.reading import SAMPLE_ROWS, ColumnarReader, OpenFile, rows_in_a_batch
+from qanat.connectors.file.formats.columnar.reading import SAMPLE_ROWS, ColumnarReader, OpenFile
 from qanat.connectors.file.formats.columnar.streams import Inlet
 from qanat.connectors.file.formats.columnar.writing import ColumnarEncoder
 from qanat.connectors.file.formats.contract import Encoder, FormatWriter

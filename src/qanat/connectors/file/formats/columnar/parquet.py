@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from qanat.connectors.file.formats.batching import rows_in_a_batch
 from qanat.connectors.file.formats.columnar import int96
 from qanat.connectors.file.formats.columnar.arrays import BadValue
-from qanat.connectors.file.formats.columnar.reading import SAMPLE_ROWS, ColumnarReader, OpenFile, rows_in_a_batch
+from qanat.connectors.file.formats.columnar.reading import SAMPLE_ROWS, ColumnarReader, OpenFile
 from qanat.connectors.file.formats.columnar.streams import Inlet
 from qanat.connectors.file.formats.columnar.writing import ColumnarEncoder
 from qanat.connectors.file.formats.contract import Encoder, FormatWriter

@@ -6,18 +6,22 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import ClassVar
 
 import pyarrow as pa
 
+from qanat.connectors.file.formats.batching import evened
 from qanat.connectors.file.formats.columnar.arrays import BadValue
 from qanat.connectors.file.formats.columnar.converting import Conversion
 from qanat.connectors.file.formats.columnar.matching import places_of
+from qanat.connectors.file.formats.columnar.showing import text_of
 from qanat.connectors.file.formats.columnar.streams import Inlet
 from qanat.connectors.file.formats.columnar.types import NoSuchType, fraction_digits, type_of
-from qanat.connectors.file.formats.contract import FormatReader, InputFile
+from qanat.connectors.file.formats.contract import BadRecord, FormatReader, InputFile
+from qanat.connectors.file.formats.sifting import Refusal, Unreadable, require_values, sift
 from qanat.connectors.file.source.options import FileTable
-from qanat.data.batch import BATCH_BYTES, arrow_type
+from qanat.data.batch import arrow_type
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import JobError
@@ -25,12 +29,7 @@ from qanat.model.json import Json
 from qanat.model.suggestions import suggest
 
 _MARKS = {"parquet": b"PAR1", "orc": b"ORC"}
-_MOST_ROWS = 1 << 17
 SAMPLE_ROWS = 16
-
-
-def rows_in_a_batch(bytes_per_row: float) -> int:
-    return max(1, min(int(BATCH_BYTES / max(bytes_per_row, 1)), _MOST_ROWS))
 
 
 class OpenFile(ABC):
@@ -51,13 +50,29 @@ class OpenFile(ABC):
         """For a message. Both count from 0."""
 
 
+@dataclass(frozen=True)
+class _Stored:
+    """Rows as the file has them."""
+
+    rows: pa.RecordBatch
+    part: int
+    before: int
+    """In that part."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, some: slice) -> _Stored:
+        return _Stored(self.rows[some], self.part, self.before + some.start)
+
+
 class ColumnarReader(FormatReader):
     needs_seeking = True
     format_name: ClassVar[str]
     matches_by_position: ClassVar[bool]
 
-    def __init__(self, options: FileTable) -> None:
-        self._options = options
+    def __init__(self, options: FileTable, sets_rows_aside: bool) -> None:
+        super().__init__(options, sets_rows_aside)
         columns = options.table_schema.table_columns if options.table_schema else ()
         self._declared = {column.name: column for column in columns}
         self._by_position = self._declared if self.matches_by_position else {}
@@ -99,31 +114,43 @@ class ColumnarReader(FormatReader):
 
     def read(
         self, file: InputFile, piece: Json, columns: Sequence[Column], wanted: Sequence[Column]
-    ) -> Iterator[pa.RecordBatch]:
-        return _evened(self._converted(file, piece, columns, wanted))
+    ) -> Iterator[pa.RecordBatch | BadRecord]:
+        return evened(self._converted(file, piece, columns, wanted))
 
     def _converted(
         self, file: InputFile, piece: Json, columns: Sequence[Column], wanted: Sequence[Column]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[pa.RecordBatch | BadRecord]:
         with self._opened(file) as opened:
             places = self._places(file, opened.schema.names, columns, wanted)
             rising = sorted(places.values())
             fields = {name: opened.schema[place] for name, place in places.items()}
             types = {name: self._column_of(field, file, is_wanted=True).type for name, field in fields.items()}
+
+            def read(stored: _Stored) -> pa.RecordBatch:
+                arrays, rows = [], stored.rows
+                for column in wanted:
+                    try:
+                        given = rows[fields[column.name].name] if column.name in fields else pa.nulls(len(rows))
+                        arrays.append(self._array(given, types.get(column.name), column))
+                    except BadValue as bad:
+                        if bad.row is not None and self._sets_rows_aside:
+                            raise Unreadable(bad.row, f"column {column.name!r}: {bad.cause}") from None
+                        row = "" if bad.row is None else f", {opened.place_of(stored.part, stored.before + bad.row)}"
+                        raise JobError(bad.cause, at=f"{file.name}{row}, column {column.name}", fix=bad.fix) from None
+                if self._sets_rows_aside:
+                    require_values(wanted, arrays)
+                return pa.record_batch(arrays, [column.name for column in wanted])
+
             for part in range(*piece) if piece else range(len(opened.part_sizes())):
                 before = 0
                 for rows in opened.batches(part, rising):
-                    arrays = []
-                    for column in wanted:
-                        try:
-                            given = rows[fields[column.name].name] if column.name in fields else pa.nulls(len(rows))
-                            arrays.append(self._array(given, types.get(column.name), column))
-                        except BadValue as bad:
-                            row = "" if bad.row is None else f", {opened.place_of(part, before + bad.row)}"
-                            at = f"{file.name}{row}, column {column.name}"
-                            raise JobError(bad.cause, at=at, fix=bad.fix) from None
+                    for each in sift(_Stored(rows, part, before), read):
+                        if isinstance(each, Refusal):
+                            origin = f"{file.name}, {opened.place_of(part, each.record.before)}"
+                            yield BadRecord(origin, each.error.cause, text_of(each.record.rows))
+                        else:
+                            yield each
                     before += len(rows)
-                    yield pa.record_batch(arrays, [column.name for column in wanted])
 
     def _array(self, given: pa.Array, source: DataType | None, column: Column) -> pa.Array:
         if source is None:
@@ -185,26 +212,3 @@ class ColumnarReader(FormatReader):
         cause = f"its format is {other}, not" if other else f"it starts with {start!r}, so its format is not"
         fix = "correct file_format_type, or leave the file out with file_filter_pattern"
         raise JobError(f"{cause} {self.format_name}", at=file.name, fix=fix)
-
-
-def _evened(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Small batches joined, and large ones cut."""
-    held: list[pa.RecordBatch] = []
-    held_bytes = 0
-    for rows in batches:
-        size = rows.nbytes
-        if held and (held_bytes + size > 1.5 * BATCH_BYTES or rows.schema != held[0].schema):
-            yield from _cut(held, held_bytes)
-            held, held_bytes = [], 0
-        held.append(rows)
-        held_bytes += size
-    yield from _cut(held, held_bytes)
-
-
-def _cut(batches: Sequence[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
-    if not (count := sum(map(len, batches))):
-        return
-    rows = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
-    step = count if size <= 2 * BATCH_BYTES else rows_in_a_batch(size / count)
-    for start in range(0, count, step):
-        yield rows.slice(start, step)

@@ -4,46 +4,70 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import cached_property
+from itertools import accumulate, chain
 
 import pyarrow as pa
 from pyarrow import csv
 
 from qanat.connectors.file.formats import Format
-from qanat.connectors.file.formats.delimited.decoding import BAD_BYTE, count_lines
+from qanat.connectors.file.formats.delimited.decoding import BAD_BYTE, line_ends_in
 from qanat.connectors.file.formats.delimited.grammar import Extent
 from qanat.connectors.file.formats.delimited.piece import Piece
+from qanat.connectors.file.formats.sifting import Unreadable
 from qanat.connectors.file.layout import LINE_ENDS
 from qanat.model.errors import JobError
 
 _SHOWN_CHARACTERS = 80
+_SHOWN_BYTES = _SHOWN_CHARACTERS * 8
 _CLOSING_FIX = "close the quote, and double any quote inside it; if the file escapes quotes, set escape_char"
 
 
-class Block:
-    """Whole rows that keep the rules of quoting: the first `size` bytes of `data`, from `offset` in the piece."""
+class BadLine(Unreadable):
+    """`offset` is in the piece. It takes a second reading to turn that into a line."""
 
-    def __init__(self, piece: Piece, offset: int, data: bytes, size: int) -> None:
-        self._piece, self._offset, self._data, self._size = piece, offset, data, size
+    def __init__(self, row: int, offset: int, cause: str, fix: str | None) -> None:
+        super().__init__(row, cause, fix=fix)
+        self.offset = offset
+
+
+class Block:
+    """Whole rows that keep the rules of quoting: `data[start:stop]`, where `data` lies at `base` in the piece."""
+
+    def __init__(self, piece: Piece, base: int, data: bytes, start: int, stop: int) -> None:
+        self._piece, self._base, self._data, self.start, self.stop = piece, base, data, start, stop
         self._dialect, self._grammar, self._width = piece.head.dialect, piece.head.dialect.grammar, piece.head.width
 
     def __len__(self) -> int:
-        return self._size
+        return len(self._rows)
+
+    def __getitem__(self, part: slice) -> Block:
+        rows = self._rows[part]
+        return Block(self._piece, self._base, self._data, rows[0][0], rows[-1][0] + len(rows[-1][1]))
 
     def columns(self) -> list[pa.Array]:
         """One for each field. The text that stands for NULL is null, unless it is quoted."""
-        if self._data.find(BAD_BYTE, 0, self._size) >= 0:
+        if self._data.find(BAD_BYTE, self.start, self.stop) >= 0:
             raise self._bad_byte()
         try:
-            return self._parse(memoryview(self._data)[: self._size])
+            return self._parse(memoryview(self._data)[self.start : self.stop])
         except pa.ArrowInvalid:
-            return self._parse(b"".join(self._evened(offset, row) for offset, row in self._rows()))
+            return self._parse(b"".join(self._evened(index, row) for index, (_, row) in enumerate(self._rows)))
 
-    def place(self, row: int) -> str:
-        return self._piece.place(next(islice(self._rows(), row, None))[0])
+    def fault(self, row: int, cause: str, fix: str | None, within: int = 0) -> BadLine:
+        return BadLine(row, self._base + self._rows[row][0] + within, cause, fix)
 
     def is_first(self, row: int) -> bool:
-        return not (row or self._offset) and self.place(0) == f"{self._piece.file.name}:{self._piece.head.lines + 1}"
+        return not (row or self._base or self.start) and self._piece.first_line == self._piece.head.lines + 1
+
+    def first_row(self) -> tuple[int, str]:
+        """Its start in `data`, and its text without the line end."""
+        start, row = self._rows[0]
+        return start, self._dialect.as_written(row.removesuffix(b"\n").removesuffix(b"\r"))
+
+    def count_lines(self, start: int, stop: int) -> int:
+        escaped = self._dialect.escaped_line_end
+        return line_ends_in(self._data, start, stop) + (self._data.count(escaped, start, stop) if escaped else 0)
 
     def _parse(self, data: bytes | memoryview) -> list[pa.Array]:
         names = list(map(str, range(self._width)))
@@ -71,15 +95,17 @@ class Block:
         whole = (each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns)
         return list(map(self._dialect.unmasked, whole))
 
-    def _rows(self) -> Iterator[tuple[int, bytes]]:
-        """With their offsets in the piece. A blank line is a row only in a file of one column."""
-        offset = self._offset
-        for row in self._grammar.rows(self._data[: self._size]):
-            if self._width == 1 or self._grammar.delimiter in row or self._dialect.text_of(row).strip():
-                yield offset, row
-            offset += len(row)
+    @cached_property
+    def _rows(self) -> list[tuple[int, bytes]]:
+        """With their starts in `data`. A blank line is a row only in a file of one column."""
+        rows, delimiter = self._grammar.rows(self._data[self.start : self.stop]), self._grammar.delimiter[0]
+        placed = zip(accumulate(map(len, rows), initial=self.start), rows, strict=False)
+        return [each for each in placed if delimiter in each[1] or self._width == 1 or not self._is_blank(each[1])]
 
-    def _evened(self, offset: int, row: bytes) -> bytes:
+    def _is_blank(self, row: bytes) -> bool:
+        return not self._dialect.text_of(row).strip()
+
+    def _evened(self, index: int, row: bytes) -> bytes:
         count, delimiter, options = self._grammar.count_fields(row), self._grammar.delimiter, self._piece.options
         if count == self._width:
             return row
@@ -96,56 +122,79 @@ class Block:
         if options.format is Format.CSV and count > self._width:
             fix = "put quotes round a value that holds the delimiter, or correct the schema"
         fix += "; allow_ragged_rows = true reads missing fields as NULL and ignores extra ones"
-        if not (self._piece.head.header or self._piece.span or offset):
+        if not (self._piece.head.header or self._piece.span or self._base or self._rows[index][0]):
             fix += "; skip_header_row_number skips lines at the top"
-        raise JobError(f"{cause}: {detail}", at=self._piece.place(offset), fix=fix)
+        if (lines := line_ends_in(row)) > 1:
+            detail += f", and its quotes make it {lines:,} lines long"
+        raise self.fault(index, f"{cause}: {detail}", fix)
 
-    def _bad_byte(self) -> JobError:
-        offset, row = next(each for each in self._rows() if BAD_BYTE in each[1])
+    def _bad_byte(self) -> BadLine:
+        index, row = next((index, row) for index, (_, row) in enumerate(self._rows) if BAD_BYTE in row)
         place, field = next(each for each in enumerate(self._grammar.fields(row)[0]) if BAD_BYTE in each[1])
         at = field.index(BAD_BYTE)
         near = self._dialect.text_of(field[max(0, at - _SHOWN_CHARACTERS) : at + _SHOWN_CHARACTERS])
         cause = f"the byte 0x{field[at + 1 : at + 3].decode()} in '{_printable(near)}' is not {self._piece.charset}"
-        return JobError(
-            f"{column_at(self._piece, place)}: {cause}",
-            at=self._piece.place(offset + row.index(BAD_BYTE)),
-            fix="set encoding to that of the file, such as gbk or windows-1252",
-        )
+        fix = "set encoding to that of the file, such as gbk or windows-1252"
+        return self.fault(index, f"{column_at(self._piece, place)}: {cause}", fix, row.index(BAD_BYTE))
+
+
+class _BrokenRow(Block):
+    """One row, up to the end of the line with its stray quote."""
+
+    def __init__(self, piece: Piece, base: int, data: bytes, extent: Extent, *, is_at_end: bool) -> None:
+        super().__init__(piece, base, data, extent.end, extent.end_of_broken_row(data))
+        self._rows = [(self.start, data[self.start : self.stop])]
+        self._error = _unclosed(piece, base, data, extent, is_at_end=is_at_end)
+
+    def columns(self) -> list[pa.Array]:
+        raise self._error
 
 
 def blocks_of(piece: Piece) -> Iterator[Block]:
-    """A piece that ends inside a quote is an error, so a wrong split could never pass in silence."""
-    dialect, limit = piece.head.dialect, piece.options.max_row_bytes
-    offset, rest = 0, b""
+    """They hold every byte once. A piece that ends inside a quote has a broken row, so no split can go wrong unseen."""
+    grammar, limit = piece.head.dialect.grammar, piece.options.max_row_bytes
+    base, rest = 0, b""
     for chunk in chain(filter(None, piece.chunks), [None]):
-        data = rest + (chunk or (b"\n" if rest else b""))  # The last row need not have an end.
-        if chunk is None and not dialect.has_lines and dialect.text_of(rest) in LINE_ENDS:
-            return  # An editor ended the file with a line end.
-        extent = dialect.grammar.whole_rows(data)
-        if extent.end:
-            yield Block(piece, offset, data, extent.end)
-        rest = data[extent.end :]
-        if extent.closing is not None or len(rest) > limit or (rest and chunk is None):
-            raise _unfinished(piece, offset, data, extent, is_at_end=chunk is None)
-        offset += extent.end
+        data, start = rest + chunk if chunk else _ended(piece, rest), 0
+        while True:
+            extent = grammar.whole_rows(data, start)
+            if extent.end > start:
+                yield Block(piece, base, data, start, extent.end)
+            left = len(data) - extent.end
+            if extent.closing is None and left <= (limit if chunk else 0):
+                break
+            if extent.opening is None:
+                cause = f"the row {_shown(piece, data[extent.end :])} is longer than max_row_bytes ({limit:,})"
+                fix = "check row_delimiter, or raise max_row_bytes"
+                raise JobError(cause, at=piece.place(base + extent.end), fix=fix)
+            yield (broken := _BrokenRow(piece, base, data, extent, is_at_end=not chunk))
+            start = broken.stop
+        base, rest = base + extent.end, data[extent.end :]
 
 
-def _unfinished(piece: Piece, offset: int, data: bytes, extent: Extent, *, is_at_end: bool) -> JobError:
-    limit = f"max_row_bytes ({piece.options.max_row_bytes:,})"
-    if extent.opening is None:
-        cause = f"the row {_shown(piece, data[extent.end :])} is longer than {limit}"
-        return JobError(cause, at=piece.place(offset + extent.end), fix="check row_delimiter, or raise max_row_bytes")
+def _ended(piece: Piece, rest: bytes) -> bytes:
+    """The last row need not have an end. And an editor may have put a line end after one that has."""
+    dialect, cut = piece.head.dialect, rest.rfind(b"\n") + 1
+    if cut == len(rest) or (not dialect.has_lines and dialect.text_of(rest[cut:]) in LINE_ENDS):
+        return rest[:cut]
+    return rest + b"\n"
+
+
+def _unclosed(piece: Piece, base: int, data: bytes, extent: Extent, *, is_at_end: bool) -> BadLine:
+    assert extent.opening is not None
     fields, _ = piece.head.dialect.grammar.fields(data[extent.end : extent.opening])
-    cause = f"{column_at(piece, len(fields) - 1)}: the quote that opens {_shown(piece, data[extent.opening :])}"
+    opened = _shown(piece, data[extent.opening : extent.opening + _SHOWN_BYTES])
+    cause = f"{column_at(piece, len(fields) - 1)}: the quote that opens {opened}"
     if extent.closing is not None:
-        lines = count_lines([data[extent.opening : extent.closing]])
+        lines = line_ends_in(data, extent.opening, extent.closing)
         where = f"{lines:,} line{'s' * (lines > 1)} below, " if lines else ""
         cause, fix = f"{cause} is not closed at the end of a field, but {where}in the middle of one", _CLOSING_FIX
     elif is_at_end and (not piece.span or piece.span[1] == piece.file.size):
         cause, fix = f"{cause} is never closed", _CLOSING_FIX
     else:
+        limit = f"max_row_bytes ({piece.options.max_row_bytes:,})"
         cause, fix = f"{cause} is not closed within {limit}", f"{_CLOSING_FIX}; for a longer row, raise max_row_bytes"
-    return JobError(cause, at=piece.place(offset + extent.opening), fix=fix)
+    return BadLine(0, base + extent.opening, cause, fix)
 
 
 def column_at(piece: Piece, place: int) -> str:
@@ -155,7 +204,7 @@ def column_at(piece: Piece, place: int) -> str:
 
 
 def _shown(piece: Piece, data: bytes) -> str:
-    text = piece.head.dialect.text_of(data[: _SHOWN_CHARACTERS * 8].splitlines()[0] if data else b"")
+    text = piece.head.dialect.text_of(data[:_SHOWN_BYTES].splitlines()[0] if data else b"")
     return repr(text[:_SHOWN_CHARACTERS]) + ("..." if len(text) > _SHOWN_CHARACTERS else "")
 
 

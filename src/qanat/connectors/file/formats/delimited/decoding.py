@@ -69,12 +69,19 @@ def readable(data: bytes) -> str:
     return data.replace(BAD_BYTE, b"\\x").decode(errors="replace")
 
 
+def line_ends_in(data: bytes, start: int = 0, stop: int = sys.maxsize) -> int:
+    count = data.count(b"\n", start, stop)
+    if data.find(b"\r", start, stop) >= 0:
+        count += data.count(b"\r", start, stop) - data.count(b"\r\n", start, stop)
+    return count
+
+
 def count_lines(chunks: Iterable[bytes], most_bytes: int = sys.maxsize) -> int:
     """How many line ends there are."""
     count, last = 0, b""
     for whole in chunks:
         chunk = whole[:most_bytes]
-        count += chunk.count(b"\n") + chunk.count(b"\r") - (last + chunk).count(b"\r\n")
+        count += line_ends_in(chunk) - (last + chunk[:1] == b"\r\n")
         last = chunk[-1:] or last
         if not (most_bytes := most_bytes - len(chunk)):
             break

@@ -81,6 +81,11 @@ class Dialect:
             data = data.replace(mask.stand_in, mask.meaning)
         return readable(data)
 
+    def as_written(self, data: bytes) -> str:
+        for mask in reversed(self._masks):
+            data = data.replace(mask.stand_in, mask.written)
+        return readable(data)
+
     def _replace(self, mark: str | None, by: bytes, *also_masked: bytes) -> None:
         for real in (by, *also_masked):
             self._masks.append(_Mask(real, next(self._stand_ins), real))

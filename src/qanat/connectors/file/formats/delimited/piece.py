@@ -8,9 +8,17 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from qanat.connectors.file.formats.contract import InputFile
-from qanat.connectors.file.formats.delimited.decoding import Lookahead, as_utf8, charset_of, chunks_of, count_lines
+from qanat.connectors.file.formats.delimited.decoding import (
+    Lookahead,
+    as_utf8,
+    charset_of,
+    chunks_of,
+    count_lines,
+    line_ends_in,
+)
 from qanat.connectors.file.formats.delimited.dialect import Dialect
 from qanat.connectors.file.formats.delimited.head import BadHead, Head, read_head
+from qanat.connectors.file.formats.lines import LinesBefore
 from qanat.connectors.file.source.options import FileTable
 from qanat.data.batch import BATCH_BYTES
 from qanat.model.errors import JobError
@@ -31,22 +39,26 @@ class Piece:
     head: Head
     chunks: Iterable[bytes]
     """The rows, in UTF-8 and masked."""
+    lines_before: LinesBefore
+
+    @property
+    def first_line(self) -> int:
+        return 1 + (self.lines_before(self.file, self.span[0]) if self.span else self.head.lines)
 
     def place(self, offset: int) -> str:
         """Lines are counted only for a message, by reading again as far as this offset in `chunks`."""
-        lines = self.head.lines
-        if self.span:
-            with closing(self.file.open()) as stream:
-                lines = count_lines(chunks_of(stream, CHUNK_BYTES, self.span[0]))
+        first_line = self.first_line
         with open_piece(self.file, self.span, self.options) as again:
             chunks = again.chunks
             if escaped := self.head.dialect.escaped_line_end:
                 chunks = (chunk.replace(escaped, b"\n".rjust(len(escaped))) for chunk in chunks)
-            return f"{self.file.name}:{lines + count_lines(chunks, offset) + 1}"
+            return f"{self.file.name}:{first_line + count_lines(chunks, offset)}"
 
 
 @contextmanager
-def open_piece(file: InputFile, span: Span | None, options: FileTable) -> Iterator[Piece]:
+def open_piece(
+    file: InputFile, span: Span | None, options: FileTable, lines_before: LinesBefore | None = None
+) -> Iterator[Piece]:
     with closing(file.open()) as stream:
         raw = Lookahead(chunks_of(stream, HEAD_CHUNK_BYTES if span else CHUNK_BYTES))
         charset = take_byte_order_mark(raw, options)
@@ -56,7 +68,15 @@ def open_piece(file: InputFile, span: Span | None, options: FileTable) -> Iterat
         except BadHead as error:
             raise JobError(error.cause, at=f"{file.name}:{error.line}", fix=error.fix) from None
         rows = as_utf8(_range(stream, span), charset) if span else text
-        yield Piece(file, span, options, charset, head, head.dialect.mask_fields(rows))
+        yield Piece(
+            file,
+            span,
+            options,
+            charset,
+            head,
+            head.dialect.mask_fields(rows),
+            lines_before or LinesBefore(line_ends_in),
+        )
 
 
 def take_byte_order_mark(raw: Lookahead, options: FileTable) -> str:

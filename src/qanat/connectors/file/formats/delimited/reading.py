@@ -7,8 +7,10 @@ to read a value rather than a quick one and a careful one that could disagree.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -16,11 +18,15 @@ from qanat.connectors.file.formats.cells.errors import BadCell, BadHeader
 from qanat.connectors.file.formats.cells.headers import column_names, match_header
 from qanat.connectors.file.formats.cells.inference import Inference, parse_inferred
 from qanat.connectors.file.formats.cells.notes import Notes
-from qanat.connectors.file.formats.contract import FormatReader, InputFile
+from qanat.connectors.file.formats.contract import BadRecord, FormatReader, InputFile
+from qanat.connectors.file.formats.delimited.blocks import BadLine, Block, blocks_of
+from qanat.connectors.file.formats.delimited.decoding import line_ends_in
 from qanat.connectors.file.formats.delimited.nesting import check_depth, parse_field
 from qanat.connectors.file.formats.delimited.piece import Piece, open_piece
-from qanat.connectors.file.formats.delimited.rows import Rows, rows_of
+from qanat.connectors.file.formats.delimited.rows import RowFinder, Rows
 from qanat.connectors.file.formats.delimited.splitting import spans_of
+from qanat.connectors.file.formats.lines import LinesBefore
+from qanat.connectors.file.formats.sifting import Refusal, require_values, sift
 from qanat.connectors.file.source.options import FileTable
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
@@ -29,12 +35,17 @@ from qanat.model.json import Json
 
 INFERENCE_BYTES = 32 << 20
 INFERENCE_FILES = 100
+_BAD_RECORD_BYTES = 16 << 10
+"""Finding one takes about as long as reading this much."""
 CONTENT = Column("content", DataType(Kind.STRING))
+
+T = TypeVar("T")
 
 
 class DelimitedReader(FormatReader):
-    def __init__(self, options: FileTable) -> None:
-        self._options = options
+    def __init__(self, options: FileTable, sets_rows_aside: bool) -> None:
+        super().__init__(options, sets_rows_aside)
+        self._lines_before = LinesBefore(line_ends_in)
         self._infers = options.csv_use_header_line and not options.table_schema
         self._notes = Notes()
 
@@ -51,14 +62,31 @@ class DelimitedReader(FormatReader):
 
     def read(
         self, file: InputFile, piece: Json, columns: Sequence[Column], wanted: Sequence[Column]
-    ) -> Iterator[pa.RecordBatch]:
-        with open_piece(file, (piece[0], piece[1]) if piece else None, self._options) as opened:
+    ) -> Iterator[pa.RecordBatch | BadRecord]:
+        with open_piece(file, (piece[0], piece[1]) if piece else None, self._options, self._lines_before) as opened:
             self._notes.say(file.name, opened.head.notes)
             places = dict(zip((column.name for column in columns), self._places(opened, columns), strict=True))
-            for rows in rows_of(opened, self._notes):
-                arrays = {each.name: self._convert(opened, rows, places[each.name], each) for each in wanted}
-                # With no columns, a batch must still have its number of rows.
-                yield pa.record_batch(arrays) if arrays else pa.record_batch({"": rows.fields[0]}).select([])
+            for each in self._read(opened, partial(self._batch, opened, places, wanted)):
+                if isinstance(each, BadRecord) or len(each):
+                    yield each
+
+    def _read(self, piece: Piece, convert: Callable[[Rows], T]) -> Iterator[T | BadRecord]:
+        finder = RowFinder(piece, self._notes)
+
+        def read(block: Block) -> T:
+            return convert(finder.rows_in(block))
+
+        try:
+            yield from _sifted(piece, read) if self._sets_rows_aside else map(read, blocks_of(piece))
+        except BadLine as error:
+            raise JobError(error.cause, at=piece.place(error.offset), fix=error.fix) from None
+
+    def _batch(self, piece: Piece, places: dict[str, int], wanted: Sequence[Column], rows: Rows) -> pa.RecordBatch:
+        arrays = {each.name: self._convert(piece, rows, places[each.name], each) for each in wanted}
+        if self._sets_rows_aside:
+            require_values(wanted, list(arrays.values()))
+        # With no columns, a batch must still have its number of rows.
+        return pa.record_batch(arrays) if arrays else pa.record_batch({"": rows.fields[0]}).select([])
 
     def _infer(self, files: Iterable[InputFile]) -> tuple[Column, ...]:
         inferences: dict[Column, Inference] = {}
@@ -71,10 +99,14 @@ class DelimitedReader(FormatReader):
                     Column(name, CONTENT.type): Inference(self._options) for name in self._names(piece)
                 }
                 places = self._places(piece, list(inferences))
-                for rows in rows_of(piece, self._notes):
-                    for place, inference in zip(places, inferences.values(), strict=True):
-                        inference.see(rows.field(place))
-                    if (bytes_left := bytes_left - len(rows.block)) <= 0:
+                for rows in self._read(piece, lambda rows: rows):
+                    if isinstance(rows, BadRecord):
+                        bytes_left -= max(len(rows.text), _BAD_RECORD_BYTES)
+                    else:
+                        bytes_left -= rows.block.stop - rows.block.start
+                        for place, inference in zip(places, inferences.values(), strict=True):
+                            inference.see(rows.field(place))
+                    if bytes_left <= 0:
                         break
             if bytes_left <= 0:
                 break
@@ -112,7 +144,22 @@ class DelimitedReader(FormatReader):
                 fix = f"give a schema: the type was inferred from the first {scanned}"
             elif not piece.head.header and rows.block.is_first(error.row):
                 fix = f"{fix or 'correct the value'}; if this line is a header, skip it with skip_header_row_number"
-            raise JobError(cause, at=rows.place(error.row), fix=fix) from None
+            raise rows.fault(error.row, cause, fix) from None
+
+
+def _sifted(piece: Piece, read: Callable[[Block], T]) -> Iterator[T | BadRecord]:
+    """Lines are counted as they pass, since an archive would have to be unpacked again."""
+    lines = 0
+    for block in blocks_of(piece):
+        counted = block.start
+        for each in sift(block, read):
+            if isinstance(each, Refusal):
+                start, text = each.record.first_row()
+                lines, counted = lines + block.count_lines(counted, start), start
+                yield BadRecord(f"{piece.file.name}:{piece.first_line + lines}", each.error.cause, text)
+            else:
+                yield each
+        lines += block.count_lines(counted, block.stop)
 
 
 def _at_header(piece: Piece, error: BadHeader) -> JobError:

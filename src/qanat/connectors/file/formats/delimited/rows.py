@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -11,10 +10,9 @@ import pyarrow.compute as pc
 
 from qanat.connectors.file.formats import Format
 from qanat.connectors.file.formats.cells.notes import Notes
-from qanat.connectors.file.formats.delimited.blocks import Block, blocks_of
+from qanat.connectors.file.formats.delimited.blocks import BadLine, Block
 from qanat.connectors.file.formats.delimited.piece import Piece
 from qanat.data.text import first_where, shown
-from qanat.model.errors import JobError
 
 _EMPTY_FIX = "set skip_empty_rows = true to leave such rows out, or skip_empty_rows = false to read them"
 
@@ -32,32 +30,35 @@ class Rows:
     def field(self, place: int) -> pa.Array:
         return self.fields[place] if place < len(self.fields) else pa.nulls(len(self), pa.string())
 
-    def place(self, row: int) -> str:
-        return self.block.place(row if self.kept is None else self.kept[row].as_py())
+    def fault(self, row: int, cause: str, fix: str | None) -> BadLine:
+        return self.block.fault(row if self.kept is None else self.kept[row].as_py(), cause, fix)
 
 
-def rows_of(piece: Piece, notes: Notes) -> Iterator[Rows]:
-    options, head = piece.options, piece.head
-    # A spreadsheet saves an empty row as `,,`, and that is also how a database writes a row of NULLs.
-    is_in_doubt = options.skip_empty_rows is None and bool(head.dialect.delimiter)
-    for block in blocks_of(piece):
+class RowFinder:
+    def __init__(self, piece: Piece, notes: Notes) -> None:
+        self._piece, self._notes = piece, notes
+        # A spreadsheet saves an empty row as `,,`, and that is also how a database writes a row of NULLs.
+        self._is_in_doubt = piece.options.skip_empty_rows is None and bool(piece.head.dialect.delimiter)
+
+    def rows_in(self, block: Block) -> Rows:
+        options, head = self._piece.options, self._piece.head
         rows = Rows(block, block.columns())
         if not options.allow_ragged_rows:
             _refuse_unnamed(rows, head.used)
         if head.header and len(head.header) > 1:
-            _refuse_header(rows, piece)
-        is_empty = _empty_rows(rows, bool(options.null_format)) if is_in_doubt or options.skip_empty_rows else None
-        if is_empty is not None and options.skip_empty_rows:
+            _refuse_header(rows, self._piece)
+        is_watched = self._is_in_doubt or options.skip_empty_rows
+        if not is_watched or (is_empty := _empty_rows(rows, bool(options.null_format))) is None:
+            return rows
+        if options.skip_empty_rows:
             kept = pc.indices_nonzero(pc.invert(is_empty))
-            rows = Rows(block, [field.take(kept) for field in rows.fields], kept)
-        elif is_empty is not None and head.lines and options.format is Format.CSV:
-            at = rows.place(first_where(is_empty) or 0)
-            raise JobError("the row is empty, which may be a gap or a row of NULLs", at=at, fix=_EMPTY_FIX)
-        elif is_empty is not None:
-            is_in_doubt = False
-            notes.say(piece.file.name, [f"empty rows are read as rows without values; {_EMPTY_FIX}"])
-        if len(rows):
-            yield rows
+            return Rows(block, [field.take(kept) for field in rows.fields], kept)
+        if head.lines and options.format is Format.CSV:
+            cause = "the row is empty, which may be a gap or a row of NULLs"
+            raise rows.fault(first_where(is_empty) or 0, cause, _EMPTY_FIX)
+        self._is_in_doubt = False
+        self._notes.say(self._piece.file.name, [f"empty rows are read as rows without values; {_EMPTY_FIX}"])
+        return rows
 
 
 def _empty_rows(rows: Rows, has_null_format: bool) -> pa.Array | None:
@@ -74,7 +75,7 @@ def _refuse_unnamed(rows: Rows, used: int) -> None:
     for place, field in enumerate(rows.fields[used:], used + 1):
         if (row := first_where(pc.not_equal(pc.utf8_trim_whitespace(field), ""))) is not None:
             cause = f"field {place} is {shown(field, row)}, but there are only {used} columns"
-            raise JobError(cause, at=rows.place(row), fix="correct the row, or set allow_ragged_rows = true")
+            raise rows.fault(row, cause, "correct the row, or set allow_ragged_rows = true")
 
 
 def _refuse_header(rows: Rows, piece: Piece) -> None:
@@ -86,4 +87,4 @@ def _refuse_header(rows: Rows, piece: Piece) -> None:
     starts = pc.equal(pc.utf8_trim(pc.fill_null(rows.field(0), ""), '\ufeff"'), first)
     if (row := first_where(reduce(pc.and_, same, starts))) is not None:
         fix = "remove it; if it is data, set csv_use_header_line = false and skip_header_row_number"
-        raise JobError("this row repeats the header", at=rows.place(row), fix=fix)
+        raise rows.fault(row, "this row repeats the header", fix)

@@ -1,7 +1,8 @@
 """Finds ends of rows in the middle of a file, without reading it from its start.
 
-A line end there is either outside quotes or inside them. Both readings are followed until one breaks the rules of
-quoting, or its row passes `max_row_bytes`, or the two meet. Where none of that happens, the file is not cut.
+A line end there is either outside quotes or inside them. It cannot be inside a quote that is not properly closed within
+`max_row_bytes`. Otherwise both readings are followed, past any broken rows, until they meet. If they never do, the file
+is not cut. So a file gives the same rows, and the same bad ones, wherever it is cut.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import BinaryIO
 from qanat.connectors.file.formats.contract import InputFile
 from qanat.connectors.file.formats.delimited.decoding import LINE_END, Lookahead, chunks_of
 from qanat.connectors.file.formats.delimited.dialect import Dialect
-from qanat.connectors.file.formats.delimited.grammar import Extent, Grammar
+from qanat.connectors.file.formats.delimited.grammar import Grammar
 from qanat.connectors.file.formats.delimited.piece import HEAD_CHUNK_BYTES, Span, open_piece, take_byte_order_mark
 from qanat.connectors.file.source.options import FileTable
 
@@ -105,30 +106,25 @@ class _Finder:
 
 def first_sure_row_end(grammar: Grammar, data: bytes, row_limit: int, is_all: bool) -> int | None:
     """`data` follows a line end that may be inside quotes. `is_all` says that the file ends with it."""
-    outside, inside = data, grammar.quote + data
-    as_outside, as_inside = grammar.whole_rows(outside), grammar.whole_rows(inside)
+    inside = grammar.quote + data
 
-    def fault(extent: Extent, text: bytes) -> int | None:
-        is_broken = is_all and extent.end < len(text)
-        if extent.closing is None and (is_broken or len(text) - extent.end > row_limit):
-            return extent.end if extent.opening is None else extent.opening
-        return extent.closing
+    def row_end(text: bytes, start: int) -> int | None:
+        if (end := grammar.row_end(text, start)) is None:
+            extent = grammar.whole_rows(text, start)
+            is_decided = extent.closing is not None or is_all or len(text) - start > row_limit
+            if extent.opening is None or not is_decided:
+                return None
+            if text is inside and extent.opening == 0:
+                return 1  # No row goes on past the line end before `data`.
+            end = extent.end_of_broken_row(text)
+        # A row that ends with the data may have lost the second half of its line end.
+        return end if end < len(text) else None
 
-    # A cut comes after the other reading's fault. If that was the true one, the piece before the cut reports it.
-    match fault(as_outside, outside), fault(as_inside, inside):
-        case None, None:
-            return as_outside.end if as_outside.end == as_inside.end - 1 > 0 else None
-        case None, int(at):
-            return _row_end_from(grammar, outside, at)
-        case int(at), None:
-            end = _row_end_from(grammar, inside, at + 2)
-            return None if end is None else end - 1
-    return None
-
-
-def _row_end_from(grammar: Grammar, data: bytes, least: int) -> int | None:
-    start = grammar.whole_rows(data[:least]).end
-    if start < least:
-        start += len(next(grammar.rows(data[start:-1]), b""))
-    # A row that ends with the data's last byte but one may have lost the second half of its line end.
-    return start if least <= start < len(data) - 1 else None
+    if (first := row_end(inside, 0)) is None:
+        return None
+    behind, ahead = 0, first - 1
+    while behind != ahead:
+        if (end := row_end(data, behind)) is None:
+            return None
+        behind, ahead = sorted((end, ahead))
+    return ahead

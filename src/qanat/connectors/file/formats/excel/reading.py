@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import pyarrow as pa
 
 from qanat.connectors.file.formats.cells.errors import BadCell
 from qanat.connectors.file.formats.cells.notes import Notes
-from qanat.connectors.file.formats.contract import FormatReader, InputFile
+from qanat.connectors.file.formats.contract import BadRecord, FormatReader, InputFile
 from qanat.connectors.file.formats.excel.opening import open_sheet
 from qanat.connectors.file.formats.excel.sheet import Row, Sheet
 from qanat.connectors.file.formats.excel.tables import SheetTable
 from qanat.connectors.file.formats.excel.values import Cells, ColumnInference
+from qanat.connectors.file.formats.sifting import Refusal, Unreadable, require_values, sift
 from qanat.connectors.file.source.options import FileTable
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
-from qanat.model.errors import JobError
 from qanat.model.json import Json
 
 MOST_SAMPLED_CELLS = 10_000_000
@@ -26,14 +27,14 @@ MOST_SAMPLED_FILES = 100
 class ExcelReader(FormatReader):
     needs_seeking = True
 
-    def __init__(self, options: FileTable) -> None:
-        self._options = options
+    def __init__(self, options: FileTable, sets_rows_aside: bool) -> None:
+        super().__init__(options, sets_rows_aside)
         self._notes = Notes()
 
     def describe(self, files: Iterable[InputFile]) -> tuple[Column, ...]:
         if self._options.table_schema:
             return self._options.table_schema.table_columns
-        sample = _Sample(self._options)
+        sample = _Sample(self._options, self._sets_rows_aside)
         for file in files:
             with open_sheet(file, self._options) as sheet:
                 sample.add(SheetTable(sheet, self._options))
@@ -45,16 +46,31 @@ class ExcelReader(FormatReader):
 
     def read(
         self, file: InputFile, piece: Json, columns: Sequence[Column], wanted: Sequence[Column]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[pa.RecordBatch | BadRecord]:
         with open_sheet(file, self._options) as sheet:
             table = SheetTable(sheet, self._options)
             self._notes.say(sheet.place(), table.notes)
             if table.is_empty:
                 return
             places = dict(zip((column.name for column in columns), table.places_of(columns), strict=True))
+            read = partial(self._batch, table, places, wanted)
             for rows in table.blocks(places.values()):
-                arrays = [self._values(sheet, rows, column, places[column.name]) for column in wanted]
-                yield pa.RecordBatch.from_arrays(arrays, names=[column.name for column in wanted])
+                for each in sift(rows, read) if self._sets_rows_aside else [read(rows)]:
+                    if isinstance(each, Refusal):
+                        (row,) = each.record
+                        yield BadRecord(sheet.place(row.number), each.error.cause, table.text_of(row))
+                    else:
+                        yield each
+
+    def _batch(
+        self, table: SheetTable, places: dict[str, int], wanted: Sequence[Column], rows: list[Row]
+    ) -> pa.RecordBatch:
+        if self._options.table_schema is None:
+            table.refuse_strays(rows, set(places.values()))
+        arrays = [self._values(table.sheet, rows, column, places[column.name]) for column in wanted]
+        if self._sets_rows_aside:
+            require_values(wanted, arrays)
+        return pa.RecordBatch.from_arrays(arrays, names=[column.name for column in wanted])
 
     def _values(self, sheet: Sheet, rows: Sequence[Row], column: Column, place: int) -> pa.Array:
         cells = Cells.of(rows, place, sheet.counts_from_1904)
@@ -64,14 +80,15 @@ class ExcelReader(FormatReader):
         except BadCell as error:
             fix = error.fix or ("give a schema: the type was inferred from earlier rows" if is_inferred else None)
             at = sheet.place(rows[error.row].number, place)
-            raise JobError(f"column {column.name}: {error.cause}", at=at, fix=fix) from None
+            raise Unreadable(error.row, f"column {column.name}: {error.cause}", at=at, fix=fix) from None
 
 
 class _Sample:
     """The first table names the columns. Their types come from as many rows as are worth reading twice."""
 
-    def __init__(self, options: FileTable) -> None:
+    def __init__(self, options: FileTable, sets_rows_aside: bool) -> None:
         self._options = options
+        self._sets_rows_aside = sets_rows_aside
         self.inferences: dict[str, ColumnInference] = {}
         self._cells = self._files = 0
 
@@ -96,6 +113,8 @@ class _Sample:
     def _see(self, table: SheetTable, places: Sequence[int]) -> None:
         inferences = dict(zip(places, self.inferences.values(), strict=True))
         for rows in table.blocks(places):
+            if not self._sets_rows_aside:
+                table.refuse_strays(rows, set(places))
             for place in inferences.keys() & set().union(*(row.texts for row in rows)):
                 inferences[place].see(Cells.of(rows, place, table.sheet.counts_from_1904))
             self._cells += len(rows) * len(places)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from itertools import chain
 
@@ -20,6 +21,7 @@ from qanat.connectors.file.formats.cells.headers import (
 )
 from qanat.connectors.file.formats.excel.sheet import Row, Sheet, letters_of
 from qanat.connectors.file.formats.excel.values import Cells
+from qanat.connectors.file.formats.sifting import Unreadable
 from qanat.connectors.file.source.options import FileTable
 from qanat.data.batch import BATCH_BYTES
 from qanat.data.table import Column
@@ -72,14 +74,14 @@ class SheetTable:
     def blocks(self, places: Iterable[int]) -> Iterator[list[Row]]:
         """The rows of data. `places` are the columns that the job knows of."""
         known, last_skipped = set(places), max(self._skipped, self._header_number)
-        watches_strays = self._is_inferred or self._header is None
+        watches_strays = not self._is_inferred and self._header is None
         block: list[Row] = []
         size = cells = 0
         for row in chain(self._first, self.sheet.rows):
             if 0 < row.number <= last_skipped:
                 continue
             if watches_strays and not known.issuperset(row.texts):
-                watches_strays = self._report_strays(row, known)
+                watches_strays = self._warn_of_strays(row, known)
             block.append(row)
             size += row.size
             cells += max(len(row.texts), len(known)) + _ROW_COST_IN_CELLS
@@ -88,6 +90,21 @@ class SheetTable:
                 block, size, cells = [], 0, 0
         if block:
             yield block
+
+    def refuse_strays(self, rows: Sequence[Row], known: Set[int]) -> None:
+        """For a table whose columns were inferred."""
+        for index, row in enumerate(rows):
+            if not row.texts.keys() <= known and (place := _stray_in(row, known)) is not None:
+                cause = f"{row.texts[place][:80]!r} is in none of the table's columns"
+                fix = "clear it, name its column in the header of the first file, or give a schema"
+                raise Unreadable(index, cause, at=self.sheet.place(row.number, place), fix=fix)
+
+    def text_of(self, row: Row) -> str:
+        """A JSON object of its cells, by their columns' letters."""
+        (texts,) = self._shown([row])
+        return json.dumps(
+            {letters_of(place): text for place, text in texts.items()}, ensure_ascii=False, separators=(",", ":")
+        )
 
     def _first_rows(self) -> list[Row]:
         rows: list[Row] = []
@@ -160,15 +177,11 @@ class SheetTable:
                 cause, at=self.sheet.place(), fix="remove the empty columns, or name the columns in a header"
             )
 
-    def _report_strays(self, row: Row, known: set[int]) -> bool:
+    def _warn_of_strays(self, row: Row, known: Set[int]) -> bool:
         """Whether to go on watching for values in other columns."""
-        place = next((place for place, text in row.texts.items() if place not in known and text.strip()), None)
-        if place is None:
+        if (place := _stray_in(row, known)) is None:
             return True
         at = self.sheet.place(row.number, place)
-        if self._is_inferred:
-            fix = "clear it, name its column in the header of the first file, or give a schema"
-            raise JobError(f"{row.texts[place][:80]!r} is in none of the table's columns", at=at, fix=fix)
         log.warning("%s: this and any other value to the right of the schema's columns is not read", at)
         return False
 
@@ -178,6 +191,10 @@ class SheetTable:
             yield
         except BadHeader as error:
             raise JobError(error.cause, at=self.sheet.place(row), fix=error.fix) from None
+
+
+def _stray_in(row: Row, known: Set[int]) -> int | None:
+    return next((place for place, text in row.texts.items() if place not in known and text.strip()), None)
 
 
 def _from_a(texts: dict[int, str]) -> list[str]:

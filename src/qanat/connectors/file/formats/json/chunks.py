@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -17,6 +19,20 @@ from qanat.data.batch import BATCH_BYTES
 _HEAD_BYTES = 1 << 20
 _NO_PLAIN_LINE_ENDS = ("utf-16", "utf-32", "utf-7", "iso2022", "hz")
 _LINE_IS_NO_OBJECT = rb"[^} \t\r\n][ \t\r]*(?:\n|$)|(?:^|\n)[ \t\r]*[^{ \t\r\n]"
+_LIKE_A_ROW = re.compile(r"^\{.*[^,\s][ \t\r]*$", re.MULTILINE)
+_FILLED_LINE = re.compile(r"^.*\S", re.MULTILINE)
+_MARK_BAD_BYTES = "qanat.json"
+_BAD_BYTE = re.compile("[\udc00-\udcff]")
+_ENCODING_FIX = "set `encoding` to the file's character set, such as gbk, windows-1252 or UTF-16"
+
+
+def _mark(error: UnicodeError) -> tuple[str, int]:
+    """No character set decodes to half of a surrogate pair, so one can stand for a bad byte until its row is known."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(_MARK_BAD_BYTES, _mark)
 
 
 @dataclass(frozen=True)
@@ -24,50 +40,112 @@ class Lines:
     """No value may run on from one of these to the next."""
 
     data: bytes
-    """In UTF-8, unless the file is not in its encoding."""
     first_line: int
+    encoding: str = "UTF-8"
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, part: slice) -> Lines:
+        return Lines(b"\n".join(self._lines[part]), self.first_line + (part.start or 0), self.encoding)
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.data.split(b"\n")
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(self.encoding, "backslashreplace").removeprefix("\ufeff").removesuffix("\r")
 
     def objects(self) -> bytes | None:
-        """The rows as a run of objects, if each line starts and ends as an object does."""
-        data = self.data.rstrip(b"\r\n")
+        """The rows as a run of objects in UTF-8, if each line starts and ends as an object does."""
+        is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
+        data = self.data if is_utf8 else _decoded(self.data, self.encoding, self.first_line).encode()
+        data = data.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
         if data.startswith(b"{") and data.endswith(b"}") and data.count(b"\n") == data.count(b"}\n{"):
             return data
         return None if pc.match_substring_regex(pa.scalar(data), _LINE_IS_NO_OBJECT).as_py() else data
 
     def records(self) -> Iterator[Record]:
-        for number, line in enumerate(_decoded(self.data, "UTF-8", self.first_line).split("\n"), self.first_line):
+        for number, line in enumerate(_decoded(self.data, self.encoding, self.first_line).split("\n"), self.first_line):
             yield from Scanner([line], number)
+
+    def several(self) -> Records | None:
+        """The rows of one line, if it is sound JSON and has more than one, as an array may."""
+        try:
+            found = list(Scanner([self.data.decode(self.encoding, _MARK_BAD_BYTES)], self.first_line))
+        except BadJson:
+            return None
+        return Records(found, self.encoding) if len(found) > 1 else None
 
 
 @dataclass(frozen=True)
 class Records:
     found: list[Record]
+    encoding: str
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def __getitem__(self, part: slice) -> Records:
+        return Records(self.found[part], self.encoding)
+
+    @property
+    def first_line(self) -> int:
+        return self.found[0].line
+
+    @property
+    def text(self) -> str:
+        return _BAD_BYTE.sub(lambda mark: f"\\x{ord(mark[0]) & 0xFF:02x}", "\n".join(each.text for each in self.found))
 
     def objects(self) -> bytes | None:
-        if not all(record.text.startswith("{") for record in self.found):
-            return None
-        return "\n".join(record.text for record in self.found).encode(errors="surrogatepass")
+        try:
+            data = "\n".join(record.text for record in self.found).encode()
+        except UnicodeEncodeError:
+            record, mark = next((each, mark) for each in self.found if (mark := _BAD_BYTE.search(each.text)))
+            raise _bad_byte(ord(mark[0]) & 0xFF, record.text[: mark.start()], self.encoding, record.line) from None
+        return data if all(record.text.startswith("{") for record in self.found) else None
 
     def records(self) -> Iterator[Record]:
         return iter(self.found)
 
 
 def has_a_value_a_line(stream: BinaryIO, layout: Layout) -> bool:
-    """As its first line shows. Only then can a file be cut at any line's end."""
+    """As its first line shows, or if that is broken, the others. Only then can a file be cut at any line's end."""
     name = codecs.lookup(layout.encoding).name
     if layout.row_delimiter.strip("\r\n") or name.startswith(_NO_PLAIN_LINE_ENDS) or "\n".encode(name)[-1:] != b"\n":
         return False
-    head = stream.read(_HEAD_BYTES).decode(name, "replace")
-    line, ending, _ = head.lstrip("\ufeff \t\r\n").partition("\n")
+    data = stream.read(_HEAD_BYTES)
+    head = data.decode(name, "replace").lstrip("\ufeff \t\r\n")
+    line, ending, _ = head.partition("\n")
+    if ending and _fault_in(line) is None:
+        return True
+    is_all = len(data) < _HEAD_BYTES
+    if 2 * len(_LIKE_A_ROW.findall(head)) < len(_FILLED_LINE.findall(head)) or (fault := _fault_in(head)) is None:
+        return False
+    # A value that starts over several lines, and is whole or only cut off by this look, makes it a document.
+    return (is_all or fault.line <= head.count("\n")) and not _starts_with_a_row(head)
+
+
+def _fault_in(text: str) -> BadJson | None:
     try:
-        return bool(ending) and all(Scanner([line]))
-    except BadJson:
+        for _ in Scanner([text]):
+            pass
+    except BadJson as fault:
+        return fault
+    return None
+
+
+def _starts_with_a_row(text: str) -> bool:
+    try:
+        return next(iter(Scanner([text]))).text.startswith(("{", "["))
+    except (BadJson, StopIteration):
         return False
 
 
 def lines_of(stream: BinaryIO, size: int | None, encoding: str, most_rows: int) -> Iterator[Lines]:
     """The lines that start within the next `size` bytes. They are counted from here."""
-    is_utf8, number = codecs.lookup(encoding).name == "utf-8", 1
+    number = 1
     while data := stream.read(BATCH_BYTES if size is None else min(BATCH_BYTES, max(size, 0))):
         if not data.endswith(b"\n"):
             room = MOST_ROW_BYTES - (len(data) - data.rfind(b"\n") - 1)
@@ -75,11 +153,10 @@ def lines_of(stream: BinaryIO, size: int | None, encoding: str, most_rows: int) 
             if len(rest.removesuffix(b"\n")) > room:
                 raise BadJson(number + data.count(b"\n"), TOO_LONG)
         size = None if size is None else size - len(data)
-        data = data if is_utf8 else _decoded(data, encoding, number).encode()
         count = data.count(b"\n")
         lines, step = (data.split(b"\n"), most_rows) if count > most_rows else ([data], 1)
         for start in range(0, len(lines), step):
-            yield Lines(b"\n".join(lines[start : start + step]).removeprefix(codecs.BOM_UTF8), number + start)
+            yield Lines(b"\n".join(lines[start : start + step]), number + start, encoding)
         number += count
 
 
@@ -93,27 +170,27 @@ def skip_to_a_line(stream: BinaryIO, start: int, end: int) -> int:
     return position
 
 
-def records_of(stream: BinaryIO, layout: Layout, most_rows: int) -> Iterator[Records]:
+def records_of(stream: BinaryIO, layout: Layout, most_rows: int, marks_bad_bytes: bool = False) -> Iterator[Records]:
     found: list[Record] = []
     size = 0
-    for record in Scanner(_blocks(stream, layout.encoding), delimiter=layout.row_delimiter):
+    for record in Scanner(_blocks(stream, layout.encoding, marks_bad_bytes), delimiter=layout.row_delimiter):
         found.append(record)
         size += len(record.text)
         if size >= BATCH_BYTES or len(found) == most_rows:
-            yield Records(found)
+            yield Records(found, layout.encoding)
             found, size = [], 0
     if found:
-        yield Records(found)
+        yield Records(found, layout.encoding)
 
 
-def _blocks(stream: BinaryIO, encoding: str) -> Iterator[str]:
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+def _blocks(stream: BinaryIO, encoding: str, marks_bad_bytes: bool) -> Iterator[str]:
+    decoder, line = codecs.getincrementaldecoder(encoding)(_MARK_BAD_BYTES if marks_bad_bytes else "strict"), 1
     while True:
         data = stream.read(_HEAD_BYTES)
         try:
             block = decoder.decode(data, final=not data)
         except UnicodeError as error:
-            raise _bad_byte(error, encoding, line) from None
+            raise _undecodable(error, encoding, line) from None
         line += block.count("\n")
         yield block
         if not data:
@@ -124,15 +201,17 @@ def _decoded(data: bytes, encoding: str, first_line: int) -> str:
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise _bad_byte(error, encoding, first_line) from None
+        raise _undecodable(error, encoding, first_line) from None
 
 
-def _bad_byte(error: UnicodeError, encoding: str, first_line: int) -> BadJson:
-    fix = "set `encoding` to the file's character set, such as gbk, windows-1252 or UTF-16"
+def _undecodable(error: UnicodeError, encoding: str, first_line: int) -> BadJson:
     if not isinstance(error, UnicodeDecodeError):
-        return BadJson(first_line, f"it is not {encoding}: {error}", fix)
+        return BadJson(first_line, f"it is not {encoding}: {error}", _ENCODING_FIX)
     before = error.object[: error.start].decode(encoding, "replace")
+    return _bad_byte(error.object[error.start], before, encoding, first_line)
+
+
+def _bad_byte(byte: int, before: str, encoding: str, first_line: int) -> BadJson:
     start_of_line = before.rpartition("\n")[2][-30:]
     where = f"after {start_of_line!r}" if start_of_line else "at the start of the line"
-    cause = f"the byte 0x{error.object[error.start]:02X} {where} is not {encoding}"
-    return BadJson(first_line + before.count("\n"), cause, fix)
+    return BadJson(first_line + before.count("\n"), f"the byte 0x{byte:02X} {where} is not {encoding}", _ENCODING_FIX)

@@ -42,6 +42,8 @@ class QuickReader:
         self._names = {column.name for column in columns}
         self._types = {column.name: column.type for column in wanted if _is_plain(column.name, column.type)}
         self._expects_only_these = len(self._types) == len(columns)
+        self.width = len(self._types)
+        """The most columns that it can give."""
 
     def read(self, data: bytes | None) -> dict[str, pa.Array]:
         """Those of the wanted columns that it is sure of."""
@@ -53,11 +55,12 @@ class QuickReader:
         if self._expects_only_these:
             with suppress(pa.ArrowException):
                 return chunk.columns(is_strict=True)
-            self._expects_only_these = False
         try:
-            return chunk.columns(is_strict=False)
+            columns = chunk.columns(is_strict=False)
         except (pa.ArrowException, _Unsure, ValueError):
             return {}
+        self._expects_only_these = False  # Only now is it sure that another key was the cause, and no bad row.
+        return columns
 
 
 def _is_plain(name: str, type_: DataType) -> bool:

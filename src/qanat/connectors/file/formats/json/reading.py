@@ -10,16 +10,17 @@ from itertools import islice
 import pyarrow as pa
 
 from qanat.connectors.file.formats.cells.parsing import BadCell, parse_cells
-from qanat.connectors.file.formats.contract import FormatReader, InputFile
+from qanat.connectors.file.formats.contract import BadRecord, FormatReader, InputFile
 from qanat.connectors.file.formats.json import chunks
 from qanat.connectors.file.formats.json.careful import read_carefully
 from qanat.connectors.file.formats.json.decoding import SKIMMING
 from qanat.connectors.file.formats.json.quick import QuickReader
 from qanat.connectors.file.formats.json.scanning import BadJson, Record
 from qanat.connectors.file.formats.json.suggesting import suggest_schema
+from qanat.connectors.file.formats.lines import LinesBefore
+from qanat.connectors.file.formats.sifting import Refusal, Unreadable, require_values, sift
 from qanat.connectors.file.layout import Layout
 from qanat.connectors.file.source.options import FileTable
-from qanat.data.batch import BATCH_BYTES
 from qanat.data.json_values import Misfit
 from qanat.data.table import Column
 from qanat.data.types import TEMPORALS, DataType, Kind
@@ -30,13 +31,17 @@ log = logging.getLogger(__name__)
 
 _MOST_CELLS = 1 << 20
 """Of one batch. Short lines under a wide schema would otherwise fill memory with NULLs."""
+_FEW_ROWS = 32
+
+Run = chunks.Lines | chunks.Records
 
 
 class JsonReader(FormatReader):
     """A piece is a range of bytes, and holds the lines that start in it."""
 
-    def __init__(self, options: FileTable) -> None:
-        self._options = options
+    def __init__(self, options: FileTable, sets_rows_aside: bool) -> None:
+        super().__init__(options, sets_rows_aside)
+        self._lines_before = LinesBefore(lambda data: data.count(b"\n"))
 
     def describe(self, files: Iterable[InputFile]) -> tuple[Column, ...]:
         columns = self._options.table_schema.table_columns if self._options.table_schema else ()
@@ -53,31 +58,34 @@ class JsonReader(FormatReader):
 
     def read(
         self, file: InputFile, piece: Json, columns: Sequence[Column], wanted: Sequence[Column]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[pa.RecordBatch | BadRecord]:
         start, end = piece or (0, None)
         most_rows = max(_MOST_CELLS // sum(_width(column.type) for column in wanted), 1)
         is_by_line = piece is not None or self._has_a_value_a_line(file)
-        parser, is_first = _Parser(columns, wanted, self._options), start == 0
+        parser = _Parser(columns, wanted, self._options, file if start == 0 else None)
         with file.open() as stream:
             if start and end:
                 start = chunks.skip_to_a_line(stream, start, end)
-            runs: Iterator[chunks.Lines | chunks.Records] = (
+            runs: Iterator[Run] = (
                 chunks.lines_of(stream, None if end is None else end - start, self._options.encoding, most_rows)
                 if is_by_line
-                else chunks.records_of(stream, self._options, most_rows)
+                else chunks.records_of(stream, self._options, most_rows, self._sets_rows_aside)
             )
             try:
                 for run in runs:
-                    if len(rows := parser.rows(run)):
-                        if is_first and all(values.null_count == len(rows) for values in rows.columns):
-                            _check_keys(file, next(run.records()), columns)
-                        is_first = False
-                        yield rows
+                    for each in parser.sifted(run) if self._sets_rows_aside else [parser.rows(run)]:
+                        if isinstance(each, Refusal):
+                            line = self._lines_before(file, start) + each.record.first_line
+                            yield BadRecord(f"{file.name}:{line}", each.error.cause, each.record.text)
+                        elif len(each):
+                            yield each
                 return
             except BadJson as error:
                 bad = error
-        at = f"{file.name}:{_lines_before(file, start) + bad.line}" + (f", column {bad.column}" if bad.column else "")
-        raise JobError(bad.cause, at=at, fix=bad.fix, code=Misfit.code)
+        at = f"{file.name}:{self._lines_before(file, start) + bad.line}"
+        raise JobError(
+            bad.cause, at=at + (f", column {bad.column}" if bad.column else ""), fix=bad.fix, code=Misfit.code
+        )
 
     def _has_a_value_a_line(self, file: InputFile) -> bool:
         with file.open() as stream:
@@ -87,15 +95,50 @@ class JsonReader(FormatReader):
 class _Parser:
     """Columns of dates and times are read as text first, so that they take the patterns and spellings that CSV does."""
 
-    def __init__(self, columns: Sequence[Column], wanted: Sequence[Column], layout: Layout) -> None:
+    def __init__(
+        self, columns: Sequence[Column], wanted: Sequence[Column], layout: Layout, starting: InputFile | None
+    ) -> None:
         self._columns = columns
+        self._starting = starting
+        """The file, as long as its first row is still to come."""
         self._layout = layout
         self._times = {column.name: column.type for column in wanted if column.type.kind in TEMPORALS}
         self._wanted = [replace(c, type=DataType(Kind.STRING)) if c.name in self._times else c for c in wanted]
         self._quick = QuickReader(columns, self._wanted)
 
-    def rows(self, run: chunks.Lines | chunks.Records) -> pa.RecordBatch:
-        arrays = self._quick.read(run.objects())
+    def rows(self, run: Run) -> pa.RecordBatch:
+        return self._completed(run, self._quick.read(run.objects()))
+
+    def sifted(self, run: Run) -> Iterator[pa.RecordBatch | Refusal[Run]]:
+        for each in sift(run, self._attempt):
+            if (
+                isinstance(each, Refusal)
+                and isinstance(each.record, chunks.Lines)
+                and (several := each.record.several())
+            ):
+                yield from self.sifted(several)
+            else:
+                yield each
+
+    def _attempt(self, run: Run) -> pa.RecordBatch:
+        try:
+            arrays = self._quick.read(run.objects())
+            if self._has_odd_rows(run, len(arrays)):
+                raise Unreadable(None, "a few odd rows would make all the others be read a value at a time")
+            rows = self._completed(run, arrays)
+        except BadJson as bad:
+            guess = bad.line - run.first_line if isinstance(run, chunks.Lines) else None
+            raise Unreadable(guess, f"column {bad.column!r}: {bad.cause}" if bad.column else bad.cause) from None
+        require_values(self._wanted, rows.columns)
+        return rows
+
+    def _has_odd_rows(self, run: Run, columns_read: int) -> bool:
+        """Whether a long run starts with rows that can be read more quickly than the whole."""
+        if columns_read == self._quick.width or len(run) <= 2 * _FEW_ROWS:
+            return False
+        return len(self._quick.read(run[:_FEW_ROWS].objects())) > columns_read
+
+    def _completed(self, run: Run, arrays: dict[str, pa.Array]) -> pa.RecordBatch:
         if rest := [column for column in self._wanted if column.name not in arrays]:
             arrays |= read_carefully(run.records(), self._columns, rest)
         for name, type_ in self._times.items():
@@ -103,7 +146,12 @@ class _Parser:
                 arrays[name] = parse_cells(arrays[name], type_, self._layout)
             except BadCell as bad:
                 raise BadJson(next(islice(run.records(), bad.row, None)).line, bad.cause, bad.fix, name) from None
-        return pa.record_batch({column.name: arrays[column.name] for column in self._wanted})
+        rows = pa.record_batch({column.name: arrays[column.name] for column in self._wanted})
+        if self._starting and len(rows):
+            if all(values.null_count == len(rows) for values in rows.columns):
+                _check_keys(self._starting, next(run.records()), self._columns)
+            self._starting = None
+        return rows
 
 
 def _check_keys(file: InputFile, first: Record, columns: Sequence[Column]) -> None:
@@ -121,21 +169,10 @@ def _check_keys(file: InputFile, first: Record, columns: Sequence[Column]) -> No
             fix = (
                 f"save that list alone, or declare {key!r} as an array of rows and spread it with LATERAL VIEW EXPLODE"
             )
-            raise BadJson(first.line, cause, fix)
+            raise JobError(cause, at=f"{file.name}:{first.line}", fix=fix, code=Misfit.code)
     keys = ", ".join(map(repr, list(row)[:5]))
     log.warning("%s: the first row has none of the schema's columns, so all are NULL; it has %s", file.name, keys)
 
 
 def _width(type_: DataType) -> int:
     return sum(map(_width, type_.children)) or 1
-
-
-def _lines_before(file: InputFile, position: int) -> int:
-    """Counted only for a message, since a piece does not know its first line."""
-    count = 0
-    if position:
-        with file.open() as stream:
-            while position > 0 and (data := stream.read(min(position, BATCH_BYTES))):
-                count += data.count(b"\n")
-                position -= len(data)
-    return count

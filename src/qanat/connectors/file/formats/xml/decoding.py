@@ -10,6 +10,7 @@ from itertools import chain
 from typing import BinaryIO, cast
 
 from qanat.connectors.file.charsets import python_charset
+from qanat.connectors.file.formats.delimited.decoding import as_utf8
 from qanat.connectors.file.formats.xml.parser import CHUNK_BYTES
 from qanat.model.errors import JobError
 
@@ -28,7 +29,8 @@ _MARK_BAD_BYTES = "qanat.xml"
 codecs.register_error(_MARK_BAD_BYTES, lambda error: ("\uffff", cast(UnicodeDecodeError, error).end))
 
 
-def utf8_chunks(stream: BinaryIO, name: str, option: str) -> Iterator[bytes]:
+def utf8_chunks(stream: BinaryIO, name: str, option: str, marks_bad_bytes: bool) -> Iterator[bytes]:
+    """A bad byte stops the parser, unless it is marked as `as_utf8` does."""
     head = stream.read(CHUNK_BYTES)
     chunks = chain([head], iter(partial(stream.read, CHUNK_BYTES), b""))
     encoding = _encoding_of(head, option)
@@ -36,8 +38,12 @@ def utf8_chunks(stream: BinaryIO, name: str, option: str) -> Iterator[bytes]:
     if (known := python_charset(encoding)) is None:
         raise unreadable
     try:
-        is_utf8 = codecs.lookup(known).name == "utf-8"
-        yield from chunks if is_utf8 else map(str.encode, codecs.iterdecode(chunks, known, _MARK_BAD_BYTES))
+        if marks_bad_bytes:
+            yield from as_utf8(chunks, codecs.lookup(known).name)
+        elif codecs.lookup(known).name == "utf-8":
+            yield from chunks
+        else:
+            yield from map(str.encode, codecs.iterdecode(chunks, known, _MARK_BAD_BYTES))
     except UnicodeError:  # UTF-16 without its mark.
         raise unreadable from None
 

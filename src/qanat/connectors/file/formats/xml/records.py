@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
+from qanat.connectors.file.formats.xml.originals import Originals
 from qanat.connectors.file.formats.xml.parser import MOST_DEPTH, LocalNames, Parser
 from qanat.model.errors import JobError
 
@@ -15,12 +16,17 @@ _XML_OWN = ("xmlns:", "xml:", "xsi:")
 _FIELD_BYTES = 16
 
 
-class Record(NamedTuple):
+@dataclass(slots=True)
+class Record:
     line: int
     texts: dict[str, str | None]
     """By the name of the column."""
     lines: dict[str, int]
     """Of the fields that are elements."""
+    start: int = 0
+    end_tag: int = 0
+    fault: str | None = None
+    """These three are set only if rows are set aside."""
 
 
 class _Columns(dict[str, str | None]):
@@ -41,11 +47,22 @@ class _Columns(dict[str, str | None]):
 
 
 class RecordFinder:
-    """A row is any element at the end of `path`, at any depth, even inside another row."""
+    """A row is any element at the end of `path`, at any depth, even inside another row.
+
+    With `originals`, a fault of one row is noted in its record, whose text is there until the next batch is asked for.
+    """
 
     def __init__(
-        self, name: str, path: Sequence[str], columns: Sequence[str], wanted: Sequence[str], uses_attributes: bool
+        self,
+        name: str,
+        path: Sequence[str],
+        columns: Sequence[str],
+        wanted: Sequence[str],
+        uses_attributes: bool,
+        originals: Originals | None,
     ) -> None:
+        self._originals = originals
+        self._outermost_start = 0
         self._parser = Parser(name, "utf-8")
         self._path = path
         self._tag = path[-1]
@@ -69,9 +86,13 @@ class RecordFinder:
         self._parser.expat.EndElementHandler = self._end
 
     def batches(self, chunks: Iterable[bytes], batch_bytes: int) -> Iterator[list[Record]]:
-        for _ in self._parser.parse(chunks):
-            if self._size + _FIELD_BYTES * len(self._wanted) * len(self._records) >= batch_bytes:
+        originals = self._originals
+        for _ in self._parser.parse(originals.passing(chunks) if originals else chunks):
+            size = self._size + _FIELD_BYTES * len(self._wanted) * len(self._records)
+            if size >= batch_bytes or (originals and originals.size >= 8 * batch_bytes):
                 yield from self._take_closed(batch_bytes)
+                if originals:
+                    originals.forget_before(self._outermost_start)
         self._require_matches()
         yield from self._take_closed(batch_bytes)
 
@@ -88,7 +109,11 @@ class RecordFinder:
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         if self._field is not None:
             cause = f"column {self._field}: its element holds the element <{name}>, where text is expected"
-            raise self._parser.error(cause, "leave the column out, or read the inner elements as rows with xml_row_tag")
+            self._refuse(cause, "leave the column out, or read the inner elements as rows with xml_row_tag")
+            self._pieces.clear()
+            self._field = self._parser.expat.CharacterDataHandler = None
+        if self._originals and not self._open_rows:
+            self._outermost_start = self._parser.expat.CurrentByteIndex
         depth = len(self._open)
         if depth >= MOST_DEPTH:
             raise self._parser.too_deep()
@@ -113,6 +138,8 @@ class RecordFinder:
 
     def _start_row(self, attributes: dict[str, str]) -> None:
         record = Record(self._parser.expat.CurrentLineNumber, {}, {})
+        if self._originals:
+            record.start = self._parser.expat.CurrentByteIndex
         self._has_rows = True
         self._records.append(record)
         self._open_rows.append((len(self._open), record))
@@ -124,7 +151,7 @@ class RecordFinder:
             self._has_fields = True
             if column in self._wanted:
                 if column in record.texts:
-                    raise self._repeated(column)
+                    self._refuse_repeated(column)
                 record.texts[column] = text
                 self._size += len(text)
 
@@ -134,7 +161,7 @@ class RecordFinder:
             return
         record = self._open_rows[-1][1]
         if column in record.lines:
-            raise self._repeated(column)
+            self._refuse_repeated(column)
         record.lines[column] = self._parser.expat.CurrentLineNumber
         if not (attributes and any(k.endswith(":nil") and v in ("true", "1") for k, v in attributes.items())):
             self._field = column
@@ -147,7 +174,9 @@ class RecordFinder:
             self._pieces.clear()
             self._field = self._parser.expat.CharacterDataHandler = None
         elif self._open_rows and self._open_rows[-1][0] == len(self._open):
-            self._open_rows.pop()
+            _, record = self._open_rows.pop()
+            if self._originals:
+                record.end_tag = self._parser.expat.CurrentByteIndex
             if not self._open_rows:
                 self._parser.held_bytes = 0
         self._open.pop()
@@ -158,9 +187,15 @@ class RecordFinder:
         elif self._columns[name]:
             self._stray = self._open[-2]
 
-    def _repeated(self, column: str) -> JobError:
+    def _refuse_repeated(self, column: str) -> None:
         fix = "leave the column out, write its prefix in `schema`, or read these elements as rows with xml_row_tag"
-        return self._parser.error(f"column {column}: one row has it twice", fix)
+        self._refuse(f"column {column}: one row has it twice", fix)
+
+    def _refuse(self, cause: str, fix: str) -> None:
+        if not self._originals:
+            raise self._parser.error(cause, fix)
+        record = self._open_rows[-1][1]
+        record.fault = record.fault or cause
 
     def _require_matches(self) -> None:
         file, tag = self._parser.name, "/".join(self._path)
