@@ -34,11 +34,12 @@ def ids_in(events):
 class Run:
     """A prepared source."""
 
-    def __init__(self, kafka, topic=None, pace=None, is_streaming=False, **options):
+    def __init__(self, kafka, topic=None, pace=None, is_streaming=False, setting=None, **options):
         self.group = options.pop("group", None) or kafka.name()
         given = kafka.options(topic, **{"schema": IDS, "consumer.group": self.group, **options})
         del given["plugin_name"]
-        self.source = KafkaSourceOptions.model_validate(given).build(SourceSetting(is_streaming=is_streaming))
+        setting = setting or SourceSetting(is_streaming=is_streaming)
+        self.source = KafkaSourceOptions.model_validate(given).build(setting)
         self.tables = self.source.describe()
         self.shares = self.source.divide(self.tables, pace or Pace(1), direct.fence())
 

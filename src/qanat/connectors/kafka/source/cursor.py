@@ -25,6 +25,8 @@ class Cursor:
         """A topic that is made again has another id, and its offsets mean other messages."""
         self.absent: set[str] = set()
         """Topics that matched a pattern and have gone. Their offsets are kept, in case they come back."""
+        self.given_up: set[str] = set()
+        """Topics whose tables have failed. Their offsets stay where they are, so the group's do too."""
         self._newest: Offsets = {}
         self._seen_at = 0.0
         self._as_of: dict[Partition, float] = {}
@@ -39,14 +41,17 @@ class Cursor:
 
     @property
     def unfinished(self) -> Offsets:
-        present = ((each, at) for each, at in self.offsets.items() if each.topic not in self.absent)
+        left_out = self.absent | self.given_up
+        present = ((each, at) for each, at in self.offsets.items() if each.topic not in left_out)
         return {each: at for each, at in present if each not in self.ends or at < self.ends[each]}
 
-    def see_ids(self, ids: Mapping[str, str]) -> None:
-        for topic, seen in ids.items():
-            if self.topic_ids.setdefault(topic, seen) != seen:
-                cause = "it is not the topic that this run has read: it was made again, or this is another cluster"
-                raise JobError(cause, at=f"topic {topic}", fix=f"correct bootstrap.servers, or {NEW_RUN}")
+    def is_the_end(self, offsets: Offsets) -> bool:
+        return all(at == self.ends.get(each) for each, at in offsets.items() if each.topic not in self.given_up)
+
+    def see_id(self, topic: str, seen: str) -> None:
+        if self.topic_ids.setdefault(topic, seen) != seen:
+            cause = "it is not the topic that this run has read: it was made again, or this is another cluster"
+            raise JobError(cause, at=f"topic {topic}", fix=f"correct bootstrap.servers, or {NEW_RUN}")
 
     def advance(self, partition: Partition, offset: int, written_at: float | None = None) -> None:
         """All before `offset` has been read. Offsets have gaps, so this may leap over the partition's end."""

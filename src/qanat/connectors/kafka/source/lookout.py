@@ -6,11 +6,12 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from qanat.connectors.kafka.client.cluster import Cluster, Leaders, Offsets, Partition
 from qanat.connectors.kafka.source.options import KafkaSourceOptions
+from qanat.connectors.kafka.source.table import TopicTable
 from qanat.connectors.kafka.source.work import Work
 from qanat.model.errors import QanatError
 
@@ -36,6 +37,7 @@ class Lookout:
     def __init__(
         self,
         options: KafkaSourceOptions,
+        configs: Sequence[TopicTable],
         cluster: Cluster,
         work: Work,
         partitions: Iterable[Partition],
@@ -43,6 +45,7 @@ class Lookout:
         discovers: bool,
     ) -> None:
         self._options = options
+        self._configs = configs
         self._work = work
         self._watched = set(partitions)
         self._absent, self._returned = frozenset(absent), frozenset[str]()
@@ -96,7 +99,7 @@ class Lookout:
         return Sighting(began, ends, dict(self._found), cluster.inspect(topics, "Read"), self._returned)
 
     def _discover(self, cluster: Cluster) -> None:
-        endless = [config for config in self._options.tables if config.end_timestamp is None]
+        endless = [config for config in self._configs if config.end_timestamp is None]
         topics: dict[str, Leaders] = {name: cluster.topic(name) or {} for each in endless for name in each.topics}
         if any(config.pattern for config in endless):
             topics |= {name: led for name, led in cluster.topics().items() if any(c.reads(name) for c in endless)}

@@ -75,7 +75,7 @@ class KafkaSourceOptions(TopicTable, ClientOptions, SourceOptions):
         with needing("kafka", "the Kafka source"):
             from qanat.connectors.kafka.source.source import KafkaSource
 
-        return KafkaSource(self, self.is_endless(setting))
+        return KafkaSource(self, setting)
 
     def slow_imports(self) -> list[str]:
         return ["qanat.connectors.kafka.source.source"]

@@ -6,11 +6,12 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from qanat.connectors.contract import Event, Idle, Mark, Reader
+from qanat.connectors.contract import Event, Idle, Mark, Reader, Reject
 from qanat.connectors.kafka.client.cluster import Cluster, Offsets, Partition
 from qanat.connectors.kafka.client.connecting import new_consumer
 from qanat.connectors.kafka.client.errors import MISSING, Troubles, error_in, translated
@@ -22,7 +23,7 @@ from qanat.connectors.kafka.source.rows import MALFORMED, TableRows
 from qanat.connectors.kafka.source.table import StartMode
 from qanat.connectors.kafka.source.work import Work, offsets_from_json
 from qanat.data.batch import Batch
-from qanat.model.errors import JobError, TransientError
+from qanat.model.errors import JobError, TransientError, concerning
 from qanat.model.json import Json
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class KafkaReader(Reader):
         self._work = work
         self._is_endless = is_endless
         self._cursor = Cursor(work, after)
+        self._cursor.given_up = {topic for topic, _ in self._cursor.offsets if not self._readers_of(topic)}
         self._group = GroupOffsets(options.client, options.group)
         self._consumer: Consumer | None = None
         self._lookout: Lookout | None = None
@@ -58,7 +60,7 @@ class KafkaReader(Reader):
 
     def acknowledge(self, position: Json) -> None:
         offsets = offsets_from_json(position["offsets"])
-        is_last = not self._is_endless and offsets == self._cursor.ends
+        is_last = not self._is_endless and self._cursor.is_the_end(offsets)
         self._report_skipped(position["skipped"], is_last)
         if self._options.commit_on_checkpoint:
             starts_there = any(table.config.start_mode is StartMode.GROUP_OFFSETS for table in self._tables)
@@ -94,12 +96,17 @@ class KafkaReader(Reader):
         settings, cluster = self._options.client, Cluster(self._options.client)
         cursor, named = self._cursor, {name for table in self._tables for name in table.config.topics}
         for topic in {topic for topic, _ in cursor.unfinished}:
-            if not cluster.topic(topic):
+            with self._concerning(topic):
+                if cluster.topic(topic):
+                    continue
                 if topic in named or not self._is_endless:
                     raise JobError("it has been deleted since this run began", at=f"topic {topic}", fix=NEW_RUN)
                 log.warning("topic %s has been deleted, along with any of its messages that were unread", topic)
                 cursor.absent.add(topic)
-        self._lookout = Lookout(self._options, cluster, self._work, cursor.unfinished, cursor.absent, self._is_endless)
+        configs = [table.config for table in self._tables]
+        self._lookout = Lookout(
+            self._options, configs, cluster, self._work, cursor.unfinished, cursor.absent, self._is_endless
+        )
         self._consumer = new_consumer(settings, Troubles(settings.servers), self._options.group)
         return self._consumer, self._lookout
 
@@ -109,7 +116,9 @@ class KafkaReader(Reader):
         self._sighting, cursor = sighting, self._cursor
         if back := sighting.returned:
             raise TransientError("it is there again", at=f"topic {min(back)}")  # The next attempt looks at its id.
-        cursor.see_ids(sighting.topic_ids)
+        for topic, seen in sighting.topic_ids.items():
+            with self._concerning(topic):
+                cursor.see_id(topic, seen)
         cursor.offsets = sighting.found | cursor.offsets
         cursor.see_ends(sighting.ends, sighting.at)
         for partition in cursor.unfinished.keys() & cursor.ends.keys():
@@ -141,19 +150,28 @@ class KafkaReader(Reader):
                 break
         return messages
 
-    def _batches(self, run: Sequence[Message]) -> Iterator[Batch]:
+    def _batches(self, run: Sequence[Message]) -> Iterator[Batch | Reject]:
         by_topic: dict[str, list[Message]] = defaultdict(list)
         for (topic, number, is_data), alike in groupby(run, lambda m: (m.topic(), m.partition(), m.error() is None)):
             partition = Partition(topic or "", number or 0)
             if is_data:
                 by_topic[partition.topic] += self._take(partition, list(alike))
             else:
-                for notice in alike:
-                    self._take_notice(partition, notice)
+                with self._concerning(partition.topic):
+                    for notice in alike:
+                        self._take_notice(partition, notice)
         for topic, messages in by_topic.items():
-            for table in self._tables:
-                if table.config.reads(topic):
+            for table in self._readers_of(topic):
+                with concerning(table.id):
                     yield from table.batches(messages, self._cursor.skipped)
+
+    def _readers_of(self, topic: str) -> list[TableRows]:
+        return [table for table in self._tables if table.config.reads(topic)]
+
+    def _concerning(self, topic: str) -> AbstractContextManager[None]:
+        """If several tables read it, each meets the error in turn."""
+        readers = self._readers_of(topic) if topic else []
+        return concerning(readers[0].id) if readers else nullcontext()
 
     def _take(self, partition: Partition, messages: list[Message]) -> list[Message]:
         """Those before the partition's end."""

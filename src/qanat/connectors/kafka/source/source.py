@@ -18,6 +18,7 @@ from qanat.connectors.kafka.source.reader import KafkaReader
 from qanat.connectors.kafka.source.rows import TableRows
 from qanat.connectors.kafka.source.table import StartMode, TopicTable
 from qanat.connectors.kafka.source.work import Extent, Work, deal, offsets_to_json
+from qanat.connectors.options import SourceSetting
 from qanat.data.batch import BATCH_BYTES
 from qanat.data.table import Table
 from qanat.model.errors import JobError, TransientError
@@ -28,15 +29,20 @@ log = logging.getLogger(__name__)
 
 
 class KafkaSource(Source):
-    def __init__(self, options: KafkaSourceOptions, is_endless: bool) -> None:
+    def __init__(self, options: KafkaSourceOptions, setting: SourceSetting) -> None:
         self._options = options
-        self._is_endless = is_endless
+        self._is_endless = options.is_endless(setting)
+        self._sets_rows_aside = setting.sets_rows_aside
+        self._failed = setting.failed_tables
+        self._configs = {config.to_table().id: config for config in options.tables}
 
     def describe(self, fence: Fence | None = None) -> Sequence[Table]:
         tables = [config.to_table() for config in self._options.tables]
-        self._rows_of(tables)  # A bad Avro or Protobuf schema shows here.
+        for table in tables:
+            with self._failed.guarding(table.id):
+                self._rows_of([table])  # A bad Avro or Protobuf schema shows here.
         _ = self._survey
-        return tables
+        return [table for table in tables if table.id not in self._failed]
 
     def divide(self, tables: Sequence[Table], pace: Pace, fence: Fence) -> Sequence[Share]:
         starts, ends, topic_ids = self._survey
@@ -69,7 +75,11 @@ class KafkaSource(Source):
         return KafkaReader(self._options, self._rows_of(tables), Work.of(work), after, self._is_endless)
 
     def _rows_of(self, tables: Sequence[Table]) -> list[TableRows]:
-        return [TableRows(config, table) for config, table in zip(self._options.tables, tables, strict=True)]
+        return [
+            TableRows(self._configs[table.id], table, self._sets_rows_aside)
+            for table in tables
+            if table.id not in self._failed
+        ]
 
     @cached_property
     def _survey(self) -> tuple[Offsets, Offsets, dict[str, str]]:
@@ -79,17 +89,21 @@ class KafkaSource(Source):
         ends: Offsets = {}
         readers: dict[str, TopicTable] = {}
         topic_ids: dict[str, str] = {}
-        for config in self._options.tables:
-            topics = self._topics(cluster, config)
-            topic_ids |= cluster.inspect(topics, "Read")
-            for topic in topics:
-                _require_same_range(topic, readers.setdefault(topic, config), config)
-            partitions = self._led({topic: topics[topic] for topic in topics if readers[topic] is config})
-            extents = self._extents(cluster, partitions)
-            own = self._starts(cluster, config, extents, topics)
-            starts |= own
-            if not self._is_endless or config.end_timestamp is not None:
-                ends |= {each: max(end, own[each]) for each, end in _ends(cluster, config, extents).items()}
+        for table_id, config in self._configs.items():
+            if table_id in self._failed:
+                continue
+            with self._failed.guarding(table_id):
+                topics = self._topics(cluster, config)
+                topic_ids |= cluster.inspect(topics, "Read")
+                for topic in topics.keys() & readers.keys():
+                    _require_same_range(topic, readers[topic], config)
+                partitions = self._led({topic: topics[topic] for topic in topics if topic not in readers})
+                extents = self._extents(cluster, partitions)
+                own = self._starts(cluster, config, extents, topics)
+                if not self._is_endless or config.end_timestamp is not None:
+                    ends |= {each: max(end, own[each]) for each, end in _ends(cluster, config, extents).items()}
+                starts |= own
+                readers = dict.fromkeys(topics, config) | readers
         return starts, ends, topic_ids
 
     def _topics(self, cluster: Cluster, config: TopicTable) -> dict[str, Leaders]:
