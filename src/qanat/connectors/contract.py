@@ -209,6 +209,10 @@ class Writer(ABC):
     @abstractmethod
     def write(self, batch: Batch) -> None: ...
 
+    def wants_checkpoint(self) -> bool:
+        """At the next mark, before its time: what is uncommitted holds much of something scarce."""
+        return False
+
     def set_rows_aside(self, take: Callable[[Reject], None]) -> None:  # noqa: B027
         """From now on, hand over the rows that the target refuses, and write the rest. One that cannot still fails."""
 

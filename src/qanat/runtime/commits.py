@@ -107,6 +107,9 @@ class Targets:
     def commits_only_at_the_end(self) -> bool:
         return any(writer.commits_only_at_the_end for writer in self._writers.values())
 
+    def wants_checkpoint(self) -> bool:
+        return any(writer.wants_checkpoint() for writer in self._writers.values()) and not self.commits_only_at_the_end
+
     def count_read(self, batch: Batch) -> None:
         self._count(self._source.id, batch.table.id, len(batch), batch.nbytes)
 

@@ -124,7 +124,7 @@ class _Pump:
                 link.progress(targets.counts, self._lag)
             if link.stop_asked.is_set() and (not is_past_mark or self._is_out_of_patience()):
                 break
-            if mark and (mark.is_urgent or time.monotonic() >= due_at):
+            if mark and (mark.is_urgent or time.monotonic() >= due_at or targets.wants_checkpoint()):
                 self._commit(mark)
                 mark, due_at = None, time.monotonic() + self._interval
 
