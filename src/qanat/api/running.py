@@ -35,7 +35,7 @@ def run(job: Place | Block, variables: Variables | None = None, *, resume: int |
 
 def run_plan(plan: Plan, resume: int | None = None, warnings: Sequence[str] = ()) -> Result:
     listener = _Listener([*warnings, *map(Masker(plan.secrets), plan.warnings)])
-    with closing(Nursery()) as nursery:
+    with closing(Nursery(is_for_one_job=True)) as nursery:
         nursery.preload(slow_imports(plan))
         status = _in_a_thread(LocalRun(plan, Home.from_environment(), nursery, listener), resume)
     return result_of(summary_of(status, time.time()), listener.warnings)

@@ -71,7 +71,7 @@ def run(
     tag_values = pairs_of(tags, "--tag")
     from qanat.executors.nursery import Nursery
 
-    with closing(Nursery()) as nursery, reporting_errors():
+    with closing(Nursery(is_for_one_job=True)) as nursery, reporting_errors():
         from qanat.cli.run import run_job
 
         code = run_job(job, variables or [], job_id, resume, snapshots or [], tag_values, nursery)

@@ -8,6 +8,7 @@ import typer
 
 from qanat.cli.commands import reporting_errors
 from qanat.cli.parameters import ResumedId
+from qanat.model.pandas_hiding import hide_pandas
 
 TablePatterns = Annotated[
     list[str] | None,
@@ -57,8 +58,9 @@ def copy(
     """Copy tables between databases, files and folders, with no job file."""
     from qanat.executors.nursery import Nursery
 
+    hide_pandas()
     with ExitStack() as stack, reporting_errors():
-        nursery = None if is_shown else stack.enter_context(closing(Nursery()))
+        nursery = None if is_shown else stack.enter_context(closing(Nursery(is_for_one_job=True)))
         from qanat.cli.copying import run_copy, show_copy
         from qanat.service.copying.request import Request
 

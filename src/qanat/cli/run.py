@@ -16,6 +16,7 @@ from qanat.executors.nursery import Nursery
 from qanat.jobfile.reading import read_job
 from qanat.model.home import Home
 from qanat.model.masking import Masker
+from qanat.model.pandas_hiding import hide_pandas
 from qanat.model.records import RunState
 from qanat.plan.env import with_snapshots
 from qanat.plan.model import Plan, Plugin
@@ -32,6 +33,7 @@ def run_job(
     tags: Mapping[str, str],
     nursery: Nursery,
 ) -> int:
+    hide_pandas()  # From this process, which runs no code of the user's.
     plan = with_snapshots(plan_job(read_job(path, variables_of(variables))), snapshots)
     return run_plan(plan, job_id, resume, tags, nursery)
 

@@ -18,6 +18,8 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 
+from qanat.model.pandas_hiding import PANDAS, hide_pandas, show_pandas
+
 _START_SECONDS = 60
 _ANSWER_SECONDS = 5
 _CREDENTIALS = ("QANAT_STORE", "QANAT_SERVER", "QANAT_AUTH")
@@ -28,7 +30,9 @@ _SHIELDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Nursery:
     """The supervisor's handle. Starting it first lets its imports overlap the supervisor's own."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_for_one_job: bool = False) -> None:
+        """One job's `preload` comes before any fork, so there is time to start again if it asks for pandas."""
+        self._hides_pandas = is_for_one_job
         self._lock = threading.Lock()
         self._loaded: set[str] = set()
         self._start()
@@ -37,7 +41,8 @@ class Nursery:
         self._loaded.clear()
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._socket.settimeout(_START_SECONDS)
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({theirs.fileno()})"]
+        program = f"from {__name__} import serve; serve({theirs.fileno()}, {self._hides_pandas})"
+        command = [sys.executable, "-P", "-c", program]
         environment = {name: value for name, value in os.environ.items() if name not in _CREDENTIALS}
         # Arrow's default allocator keeps tens of megabytes for each thread.
         environment.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
@@ -53,6 +58,10 @@ class Nursery:
     def preload(self, modules: Iterable[str]) -> None:
         with self._lock, suppress(OSError):  # The next fork notices a dead nursery.
             if new := [module for module in modules if module not in self._loaded]:
+                if self._hides_pandas and PANDAS in new:
+                    self._hides_pandas = False
+                    self._stop()
+                    self._start()
                 self._loaded.update(new)
                 self._socket.settimeout(_START_SECONDS)
                 self._socket.send(" ".join(["import", *new]).encode())
@@ -104,11 +113,12 @@ class Nursery:
         self._process.wait()
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int, hides_pandas: bool) -> None:
     for number in _SHIELDED:
         signal.signal(number, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _SHIELDED)
     gc.disable()
+    _let_arrow_look_for_pandas(hides_pandas)
     from qanat.plan.prepared import json_form
     from qanat.runtime import process
     from qanat.runtime.steps.keeper import adopt_orphans
@@ -135,6 +145,16 @@ def serve(descriptor: int) -> None:
     for pid in children:
         os.kill(pid, signal.SIGKILL)
     os._exit(0)
+
+
+def _let_arrow_look_for_pandas(is_hidden: bool) -> None:
+    """Here and once, rather than in each fork."""
+    import pyarrow as pa
+
+    if is_hidden:
+        hide_pandas()
+    pa.array([0])
+    show_pandas()
 
 
 def _fork(

@@ -145,7 +145,7 @@ def _run_job(given: Arguments, files: Files) -> int:
 def _run_here(order: Order, files: Files) -> int:
     from qanat.executors.nursery import Nursery
 
-    with closing(Nursery()) as nursery:
+    with closing(Nursery(is_for_one_job=True)) as nursery:
         from qanat.cli.seatunnel.local import run_locally
 
         return run_locally(order, files, nursery)

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from qanat.connectors.options import OptionError
 from qanat.connectors.schema import Schema
 from qanat.data.table import Table
+from qanat.model.pandas_hiding import PANDAS
 from qanat.transforms.checks import Name
 from qanat.transforms.contract import Step, TransformOptions
 from qanat.transforms.python.code import UsersFunction
@@ -52,7 +53,7 @@ class PythonOptions(TransformOptions):
         return f"{self.path}:{self.function}" if self.path else self.function
 
     def slow_imports(self) -> list[str]:
-        return ["qanat.transforms.python.calling"]
+        return [PANDAS, "qanat.transforms.python.calling"]
 
     def bind(self, table: Table) -> Step:
         from qanat.transforms.python.calling import Calling
