@@ -32,7 +32,7 @@ def read(source: Place | Block, table: str | None = None, *, query: str | None =
 
     Rows are fetched as the reader is read. `read_all()` gives them as one Arrow table.
     """
-    plan = planned({"source": _source_at(source, table, query), "sink": {"Console": {}}}, "<read>").plan
+    plan = planned({"source": _source_at(source, table, query), "sink": {"Console": {}}}).plan
     [plugin] = plan.pipelines[0].sources
     if (options := source_options(plugin)).is_incremental() or options.takes_snapshots():
         raise ConfigError("only a job can keep a cursor or follow a log", fix="use qanat.run, or qanat.copy")

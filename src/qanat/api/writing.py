@@ -37,7 +37,7 @@ def write(
         source = {"path": str(path), "file_format_type": "parquet", "parse_partition_from_path": False}
         source["schema"] = {"table": table or "rows", "schema_first": True}
         values = {"env": {"job.name": f"write {table or 'rows'}"}, "source": {"LocalFile": source}, "sink": sink}
-        plan = planned(values, "<write>").plan
+        plan = planned(values).plan
         spool(rows, path)
         return run_plan(plan)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +14,7 @@ from qanat.data.table import TablePath
 from qanat.jobfile.writing import environment_for, read_own_text, to_hocon
 from qanat.model.errors import ConfigError, JobError, TransientError
 from qanat.model.json import Json
-from qanat.plan.model import Plan
+from qanat.plan.model import Pipeline, Plan
 from qanat.plan.planner import plan_job
 from qanat.service.copying import choosing, databases, job, storages
 from qanat.service.copying.choosing import Choice
@@ -24,6 +25,9 @@ from qanat.service.copying.request import Request, require_sense
 from qanat.service.masked import masking_errors
 
 log = logging.getLogger(__name__)
+
+_NAME = "<copy>"
+_POSITION = re.compile(rf"{_NAME}:(\d+):\d+")
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,29 @@ def plan_copy(source_text: str, target_text: str, request: Request, around: Surr
         if seen:
             _require_other_tables(seen, aim, tables)
     env, sink_block = job.env_of(request, source, target), job.sink_of(request, source, target)
-    return planned({"env": env, "source": source_block, "sink": sink_block}, "<copy>")
+    return planned({"env": env, "source": source_block, "sink": sink_block})
 
 
-def planned(values: Mapping[str, Json], name: str) -> Copy:
-    """Through its text, so that what runs is what is shown."""
+def planned(values: Mapping[str, Json]) -> Copy:
+    """Through its text, so that what runs is what is shown. Nobody has read that, so no error names a line of it."""
     text = to_hocon(values)
-    plan = plan_job(read_own_text(text, name, {}, environment_for(values)))
+
+    def in_words(message: str) -> str:
+        return _POSITION.sub(lambda at: text.split("\n")[int(at[1]) - 1].split()[0], message)
+
+    try:
+        plan = plan_job(read_own_text(text, _NAME, {}, environment_for(values)))
+    except ConfigError as error:
+        error.at = error.at and in_words(str(error.at))
+        raise
     # One that says that a file's name recurs is about the very file that the user has named.
-    return Copy(text, replace(plan, warnings=tuple(each for each in plan.warnings if TRANSACTION_ID not in each)))
+    warnings = tuple(in_words(each) for each in plan.warnings if TRANSACTION_ID not in each)
+    return Copy(text, replace(plan, pipelines=tuple(map(_with_sides, plan.pipelines)), warnings=warnings))
+
+
+def _with_sides(pipeline: Pipeline) -> Pipeline:
+    sources = tuple(replace(source, at="FROM") for source in pipeline.sources)
+    return replace(pipeline, sources=sources, sinks=tuple(replace(sink, at="TO") for sink in pipeline.sinks))
 
 
 def _seen(look: Callable[[], Sight], database: Database, may_fail: bool) -> Sight:

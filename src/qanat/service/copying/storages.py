@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -119,7 +120,8 @@ def _mind_old_files(storage: Storage, taken: Sequence[str], request: Request) ->
 def _require_one_file(storage: Storage, target: Files, names: Sequence[str], may_replace: bool) -> None:
     if len(names) > 1:
         cause = f"one file cannot hold {len(names):,} tables"
-        raise ConfigError(cause, at=str(target), fix=f"choose one, as with --table {names[0]}, or name a folder")
+        fix = f"choose one, as with --table {shlex.quote(names[0])}, or name a folder"
+        raise ConfigError(cause, at=str(target), fix=fix)
     if target.path.lower().endswith(".xls"):
         raise ConfigError("workbooks are written only as .xlsx", at=str(target), fix="add the x")
     if storage.entry(storage.resolve(target.path)) and not may_replace:
