@@ -24,7 +24,7 @@ def to_strings(values: pa.Array, how: Fit) -> pa.Array:
         return strings
     # Servers cut trailing spaces without an error. Those that only pad a CHAR are no part of its value.
     if (how.source.native or "").startswith(("character(", "bpchar")):
-        strings = pc.ascii_rtrim(strings, " ")
+        strings = pc.if_else(pc.greater(pc.utf8_length(strings), limit), pc.ascii_rtrim(strings, " "), strings)
     if how.refuse(pc.greater(pc.utf8_length(strings), limit), f"is longer than {limit} characters", Loss.TRUNCATION):
         return pc.utf8_slice_codeunits(strings, 0, limit)
     return strings
