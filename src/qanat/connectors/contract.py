@@ -20,6 +20,7 @@ from qanat.model.json import Json
 from qanat.model.progress import Checkpoint, Count, Lag
 
 if TYPE_CHECKING:
+    from qanat.connectors.readback import ReadBack
     from qanat.data.batch import Batch
 
 log = logging.getLogger(__name__)
@@ -302,6 +303,13 @@ class Sink(Endpoint, ABC):
         The batches come table by table, and may have only the columns of `Standing.key`. May be repeated.
         """
         raise NotImplementedError
+
+    def read_back(self, tables: Sequence[Table]) -> ReadBack:
+        """These tables' targets as they stand, for verifying."""
+        raise NotImplementedError
+
+    def check_read_back(self, tables: Sequence[Table]) -> None:
+        """Raise what `read_back` would raise even after a run that has succeeded. Changes nothing."""
 
     @abstractmethod
     def open(self, tables: Sequence[Table], state: Json, fence: Fence) -> Writer:

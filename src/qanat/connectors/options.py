@@ -106,6 +106,21 @@ class SourceOptions(Options):
     def chosen_cursor_name(self) -> str | None:
         return None
 
+    def why_incomparable(self) -> str | None:
+        """None if reading it once more gives the rows that its targets should hold, so that they can be verified."""
+        return "cannot be read a second time for the same rows"
+
+    def as_it_stands(self) -> SourceOptions:
+        """The options that read its present rows and end, with nothing kept on its server."""
+        return self
+
+    def follows_changes(self) -> bool:
+        return False
+
+    def deletes_what_it_lacks(self) -> bool:
+        """Whether each run deletes from the targets every row that it does not give."""
+        return False
+
     def declared_tables(self, setting: SourceSetting) -> Sequence[Table] | None:
         """What `describe` will give, if the options alone say so. A check tries the transforms on these."""
         return None
@@ -142,6 +157,14 @@ class SinkOptions(Options):
 
     def keeps_rejects(self) -> bool:
         """Whether it has `prepare_rejects`, and its writers `write_rejects`."""
+        return False
+
+    def why_incomparable(self, repairs: bool) -> str | None:
+        """None if its sink has `read_back`."""
+        return "cannot be read back"
+
+    def shares_target_with(self, other: SinkOptions) -> bool:
+        """Only if the options alone make it certain."""
         return False
 
     def can_hold_checkpoint(self) -> bool:

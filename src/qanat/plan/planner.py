@@ -20,9 +20,9 @@ from qanat.plan.blocks import BAD_JOB, Block, read_blocks, shared_keys
 from qanat.plan.clashes import check_clashes
 from qanat.plan.env import EnvOptions, shown, without_other_engines
 from qanat.plan.holders import choose_holders
-from qanat.plan.model import Pipeline, Plan, Plugin, Role, Settings
+from qanat.plan.model import Pipeline, Plan, Plugin, Role, Settings, Verification
 from qanat.plan.shade import Shade
-from qanat.plan.syncing import cursor_names, require_keepers_of_rejects
+from qanat.plan.syncing import cursor_names, require_comparable, require_keepers_of_rejects
 from qanat.plan.transform_rules import Rules, read_rules
 from qanat.plan.wiring import Feeders, connected_parts, in_flow_order, parallelism_of, sources_of, wire
 
@@ -93,6 +93,8 @@ def plan_job(document: Document) -> Plan:
         )
         for number, part in enumerate(parts, start=1)
     )
+    if settings.verification is not Verification.NEVER:
+        require_comparable(pipelines, repairs=settings.verification is Verification.REPAIR)
     secrets = _secrets(rules, shade)
     return Plan(settings, pipelines, secrets, tuple(warnings), shown(env_section, Masker(secrets)))
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Collection, Mapping
 
-from qanat.model.errors import JobError
 from qanat.model.progress import Checkpoint, add_counts, rejects_in
 from qanat.plan.model import Verification
 from qanat.plan.prepared import Prepared
@@ -16,8 +14,6 @@ from qanat.runtime.flow import Origin
 from qanat.runtime.rejects import require_within_limit
 from qanat.runtime.routes import prepared_flow
 from qanat.runtime.skipping import failures_of, tables_failed
-
-log = logging.getLogger(__name__)
 
 
 def finish(context: AttemptContext, prepared: Prepared, checkpoints: Mapping[int, Checkpoint]) -> None:
@@ -38,7 +34,9 @@ def finish(context: AttemptContext, prepared: Prepared, checkpoints: Mapping[int
             unfinished = {table for origins in spoiled.values() for owner, table in origins if owner == source.id}
             cursors.release(context, prepared, source, checkpoints, unfinished)
     if settings.verification is not Verification.NEVER:
-        _verify(context, [table for _, table in failures])
+        from qanat.runtime.verifying.in_a_job import require_equal  # Other jobs need not wait for its imports.
+
+        require_equal(context, failures)
     if failures:
         raise tables_failed(failures, "and the others are complete")
 
@@ -52,26 +50,3 @@ def _spoiled(
     flow = prepared_flow(context, prepared)
     places = ((sink.id, table.id) for sink in context.pipeline.sinks for table in prepared.tables[sink.id])
     return {place: origins for place in places if not (origins := flow.feeding(*place)).isdisjoint(failed)}
-
-
-def _verify(context: AttemptContext, left_out: Collection[str]) -> None:
-    from qanat.runtime.verifying import verify  # Other jobs need not wait for its imports.
-
-    settings = context.plan.settings
-    verdicts = verify(
-        context.pipeline,
-        settings,
-        repairs=settings.verification is Verification.REPAIR,
-        on_progress=context.progress,
-        fence_of=context.fence,
-        left_out=left_out,
-    )
-    for verdict in verdicts:
-        log.log(logging.INFO if verdict.is_equal else logging.WARNING, "%s", verdict)
-    if unequal := [verdict for verdict in verdicts if not verdict.is_equal]:
-        more = f"\nand {len(unequal) - 1} more, which the log names" if len(unequal) > 1 else ""
-        raise JobError(
-            f"a target differs from its source: {unequal[0]}{more}",
-            at="env.job.verify",
-            fix="mend it with `qanat verify --repair`, or with job.verify = repair",
-        )

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from qanat.connectors.contract import Share, SinkSetup
 from qanat.data.table import Table
-from qanat.plan.model import Plugin
+from qanat.plan.model import Plugin, Verification
 from qanat.plan.plugins import source_options
 from qanat.plan.prepared import Prepared
 from qanat.runtime import pacing
@@ -74,6 +74,9 @@ def _divide(context: AttemptContext, lineup: Lineup, source: Plugin) -> Sequence
 
 def _check_sinks(context: AttemptContext, increments: Increments) -> None:
     """The first sink's prepare is its check, unless something is changed before that."""
+    for plugin in context.pipeline.sinks if context.plan.settings.verification is Verification.AFTER else ():
+        with context.calling(plugin, "checking that it can be verified"):
+            context.connectors.sinks[plugin.id].check_read_back(increments.tables_of(plugin))
     for plugin in context.pipeline.sinks[0 if increments.deletes_rows else 1 :]:
         with context.calling(plugin, "checking its tables"):
             context.connectors.sinks[plugin.id].check(increments.tables_of(plugin), plugin.may_hold_checkpoint)

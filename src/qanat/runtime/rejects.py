@@ -98,15 +98,21 @@ def _kind_of(row: Batch) -> RowKind:
     return RowKind.INSERT if row.kinds is None else RowKind(row.kinds[-1].as_py())
 
 
+def row_data_of(rows: Batch) -> pa.Array:
+    """As the record of each would have it."""
+    table, columns = rows.table, rows.rows.columns
+    try:
+        return json_objects(columns, row_of({each.name: each.type for each in table.columns}))
+    except JobError:  # A date past the years that JSON is written for.
+        if half := len(rows) // 2:
+            return pa.concat_arrays([row_data_of(rows.slice(0, half)), row_data_of(rows.slice(half, len(rows)))])
+        pairs = zip(table.names, columns, strict=True)
+        return pa.array([", ".join(f"{name} = {text.shown(values, 0)}" for name, values in pairs)])
+
+
 def _json_of(row: Batch) -> str:
     """Of an update, the new half."""
-    columns = row.rows.slice(len(row) - 1).columns
-    try:
-        return str(json_objects(columns, row_of({each.name: each.type for each in row.table.columns}))[0])
-    except JobError:  # A date past the years that JSON is written for.
-        return ", ".join(
-            f"{name} = {text.shown(values, 0)}" for name, values in zip(row.table.names, columns, strict=True)
-        )
+    return str(row_data_of(row.slice(len(row) - 1, 1))[0])
 
 
 def _storable(words: str | None) -> str | None:

@@ -37,6 +37,10 @@ class TransformOptions(Options):
     keeps_tables_apart: ClassVar[bool] = False
     """Then two tables that come out under one id are an error, and are not merged."""
 
+    def why_incomparable(self, gets_changes: bool) -> str | None:
+        """None if it makes of a source's present rows what it has made of them, or of their changes, before."""
+        return None
+
     @abstractmethod
     def bind(self, table: Table) -> Step:
         """Raises `JobError` if the table does not suit it. Every attempt binds anew, and must get the same tables.

@@ -44,6 +44,10 @@ class MetadataOptions(TransformOptions):
         require_distinct(fields.items())
         return fields
 
+    def why_incomparable(self, gets_changes: bool) -> str | None:
+        of_changes = next((key for key in self.metadata_fields if key in ("RowKind", *_FROM_SOURCES)), None)
+        return f"adds {of_changes}, which a table's present rows do not tell" if gets_changes and of_changes else None
+
     def bind(self, table: Table) -> Step:
         from qanat.transforms.steps import computing
 

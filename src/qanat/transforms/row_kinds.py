@@ -45,10 +45,18 @@ class FilterRowKindOptions(TransformOptions):
         require_one_of(include_kinds=self.include_kinds or None, exclude_kinds=self.exclude_kinds or None)
         return self
 
+    @property
+    def _kept(self) -> set[str]:
+        return set(self.include_kinds or set(_FULL_NAMES).difference(self.exclude_kinds or ()))
+
+    def why_incomparable(self, gets_changes: bool) -> str | None:
+        needed = {"INSERT", "UPDATE_AFTER", "DELETE"} if gets_changes else {"DELETE"}
+        return None if needed <= self._kept else "drops changes, so its output is no copy of its input"
+
     def bind(self, table: Table) -> Step:
         import pyarrow as pa
 
-        kept = self.include_kinds or set(_FULL_NAMES).difference(self.exclude_kinds or ())
+        kept = self._kept
         is_kept = pa.array([name in kept for name in _FULL_NAMES])
 
         def apply(batch: Batch) -> Iterator[Batch]:
@@ -67,6 +75,9 @@ class RowKindExtractorOptions(TransformOptions):
     transform_type: Literal["SHORT", "FULL"] = Field(
         "SHORT", description="`SHORT` gives `+I`, `-U`, `+U` and `-D`. `FULL` gives the kind's name."
     )
+
+    def why_incomparable(self, gets_changes: bool) -> str:
+        return "keeps a history of changes, which a table's present rows do not tell"
 
     def bind(self, table: Table) -> Step:
         from qanat.data.batch import Batch

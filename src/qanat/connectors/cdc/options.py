@@ -232,6 +232,15 @@ class CaptureOptions(SourceOptions):
     def takes_snapshots(self) -> bool:
         return self.startup is not Startup.SNAPSHOT_ONLY
 
+    def why_incomparable(self) -> str | None:
+        return None if self.format == "DEFAULT" else "gives messages about its tables, and not their rows"
+
+    def as_it_stands(self) -> Self:
+        return self.model_copy(update={"startup": Startup.SNAPSHOT_ONLY})
+
+    def follows_changes(self) -> bool:
+        return self.startup is not Startup.SNAPSHOT_ONLY
+
     def build(self, setting: SourceSetting) -> Source:
         from qanat.connectors.cdc.source import CaptureSource
 

@@ -406,6 +406,8 @@ class Dialect(Generic[S]):
     read: Callable[[S, Selection], Iterator[Batch]]
     """Streams batches of about `BATCH_BYTES`."""
     loader: Callable[[S], Loader[S]]
+    as_stored: Callable[[S, pa.Array, Column], pa.Array] = lambda _session, values, _column: values
+    """What a column would give back of values that have been fitted to it. Writes nothing."""
     locks_whole_database: bool = False
     holds_any_text: bool = False
     """Any column takes any text, so dates and numbers that arrive as text are stored as they are."""

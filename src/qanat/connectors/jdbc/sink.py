@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import astuple, replace
+from functools import partial
 from typing import Any
 
 from qanat.connectors.contract import (
@@ -27,11 +28,13 @@ from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.mapping import address_for, database_for, target_name
 from qanat.connectors.jdbc.mirroring import Mirror
 from qanat.connectors.jdbc.preparing import Target
+from qanat.connectors.jdbc.readback.copies import JdbcReadBack
 from qanat.connectors.jdbc.shadows import Replacement
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions, replayed
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.connectors.jdbc.writers import CheckpointingWriter, ReplayingWriter
+from qanat.connectors.readback import ReadBack
 from qanat.connectors.save_modes import SchemaSaveMode
 from qanat.data.batch import Batch
 from qanat.data.table import Table, TablePath
@@ -81,6 +84,21 @@ class JdbcSink(JdbcEndpoint, Sink):
         with self.connect(fence, writes=True) as session:
             targets = preparing.survey(self.dialect.catalog(session), self._options, tables)
             return Mirror(self.dialect, session, self._options, targets).keep_only(present, fence)
+
+    def read_back(self, tables: Sequence[Table]) -> ReadBack:
+        session, is_missing = self._connect_to_look(tables)
+        with ExitStack() as unless_opened:
+            catalog = self.dialect.catalog(unless_opened.enter_context(session))
+            if is_missing:
+                catalog.look_into_missing(self.address.database or "")
+            creating = partial(self._connect_or_create, tables[0]) if self._creates_tables else None
+            back = JdbcReadBack(self, self._options, catalog, tables, creating, _beside)
+            unless_opened.pop_all()
+        return back
+
+    def check_read_back(self, tables: Sequence[Table]) -> None:
+        if self._options.query and tables:
+            self.read_back(tables).close()
 
     def prepare(self, tables: Sequence[Table], may_hold_checkpoint: bool, fence: Fence) -> SinkSetup:
         self._aim_at(tables)

@@ -169,6 +169,14 @@ class JdbcSinkOptions(ConnectionOptions, SinkOptions):
     def keeps_rejects(self) -> bool:
         return True
 
+    def why_incomparable(self, repairs: bool) -> str | None:
+        return "writes by a query of its own, which cannot change or delete a row" if repairs and self.query else None
+
+    def shares_target_with(self, other: SinkOptions) -> bool:
+        if not isinstance(other, JdbcSinkOptions) or self.query or other.query:
+            return False
+        return self._target() == other._target() and "${" not in self._target()[1]
+
     def can_hold_checkpoint(self) -> bool:
         return bool(self.commit_table)
 

@@ -107,6 +107,12 @@ class JdbcSourceOptions(ConnectionOptions, TableOptions, IncrementalOptions, Sou
     def chosen_cursor_name(self) -> str | None:
         return self.cursor_name
 
+    def why_incomparable(self) -> None:
+        return None
+
+    def deletes_what_it_lacks(self) -> bool:
+        return self.mirrors_deletes
+
     def build(self, setting: SourceSetting) -> Source:
         if self.is_incremental():
             from qanat.connectors.jdbc.incremental.source import IncrementalJdbcSource

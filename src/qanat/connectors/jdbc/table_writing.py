@@ -51,6 +51,11 @@ class TableWriters:
     def write(self, batch: Batch) -> None:
         self._writer_of(batch.table).write(batch)
 
+    @property
+    def loader(self) -> Loader[Any]:
+        """A session has room for only one, since it names its temporary tables."""
+        return self._loader
+
     def write_rejects(self, batch: Batch) -> None:
         rejects_table.append(self._dialect, self._catalog.session, batch)
 

@@ -9,7 +9,10 @@ from pydantic import Field, field_validator
 from qanat.connectors.options import OptionError
 from qanat.data.table import Table
 from qanat.transforms.contract import Step, TransformOptions
-from qanat.transforms.sql.syntax import QueryError
+from qanat.transforms.sql.syntax import Call, QueryError
+
+_VARYING = frozenset({"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "NOW", "RAND", "RANDOM", "UUID"})
+"""When they are called with no argument."""
 
 
 class Engine(StrEnum):
@@ -35,6 +38,13 @@ class SqlOptions(TransformOptions):
 
     def slow_imports(self) -> list[str]:
         return ["qanat.transforms.sql.parsing", "qanat.transforms.sql.selecting"]
+
+    def why_incomparable(self, gets_changes: bool) -> str | None:
+        from qanat.transforms.sql.parsing import parse
+
+        calls = (node for node in parse(self.query).walk() if isinstance(node, Call) and not node.operands)
+        varying = next((call.function for call in calls if call.function in _VARYING), None)
+        return varying and f"calls {varying}, which gives another value each time"
 
     def bind(self, table: Table) -> Step:
         from qanat.transforms.sql.parsing import parse

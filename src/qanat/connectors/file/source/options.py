@@ -229,6 +229,9 @@ class FileSourceOptions(FileTable, StorageOptions, SourceOptions):
             return f"{len(self.tables)} tables"
         return f"{self.tables[0].format} in {self.address()}{self.tables[0].path}"
 
+    def why_incomparable(self) -> None:
+        return None
+
     def slow_imports(self) -> list[str]:
         return ["qanat.connectors.file.source.source"]
 

@@ -17,6 +17,7 @@ MAX_PRECISION, MAX_SCALE = 65, 30
 _BINARY_CHARSET = 63
 _MAX_SCALE_IN_MARIADB = 38
 _NO_FIXED_SCALE = 31
+_BEYOND_THE_CATALOG = re.compile("[\U00010000-\U0010ffff]")
 _MEMBER_ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
 _INTEGERS = {  # Signed, then unsigned.
     "tinyint": (Kind.TINYINT, Kind.SMALLINT),
@@ -64,6 +65,11 @@ def members_of(native: str) -> list[str]:
     """Of an enum or a set. The catalog shows an emoji among them as a question mark."""
     listed = re.findall(r"'((?:[^']|'')*)'", native)
     return [re.sub(r"''|\\[\\nr0]", lambda escape: _MEMBER_ESCAPES[escape[0]], member) for member in listed]
+
+
+def as_listed(member: str) -> str:
+    """As `members_of` would give it."""
+    return _BEYOND_THE_CATALOG.sub("?", member)
 
 
 def column_of(name: str, native: str) -> Column:

@@ -17,7 +17,6 @@ from qanat.data import text
 from qanat.data.types import TEMPORALS
 
 _MOST_BYTES = {"tiny": (1 << 8) - 1, "": (1 << 16) - 1, "medium": (1 << 24) - 1}
-_BEYOND_THE_CATALOG = re.compile("[\U00010000-\U0010ffff]")
 _LONG_NUMBER = r"[\d.]{17}|\d[eE][-+]?\d{3}"
 _CLOCK = r"\d\d?(:\d\d?(\.\d+)?)?"
 _DATE_AND_TIME = rf"^\d{{4}}([-/.]\d\d?[-/.]\d\d?([ T]\d\d?:{_CLOCK})?|\d{{4}}(\d{{6}})?)(\+00:00)?$"
@@ -52,7 +51,7 @@ def vet(values: pa.Array, how: Fit) -> pa.Array:
 
 
 def _is_among(value: str, members: Collection[str], base: str) -> bool:
-    listed = _BEYOND_THE_CATALOG.sub("?", value)  # As the catalog shows a member.
+    listed = types.as_listed(value)
     return listed in members if base == "enum" else not listed or all(part in members for part in listed.split(","))
 
 

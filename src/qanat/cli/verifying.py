@@ -1,0 +1,73 @@
+"""`qanat verify`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from qanat.cli.text import counted, say
+from qanat.cli.variables import variables_of
+from qanat.jobfile.reading import read_job
+from qanat.model.errors import ConfigError, QanatError
+from qanat.model.json import Json
+from qanat.model.masking import Masker
+from qanat.plan.planner import plan_job
+from qanat.runtime.verifying.verdicts import Verdict
+from qanat.service.checking import collecting_warnings
+from qanat.service.verifying import verify_plan
+
+
+def verify_job(
+    path: Path, variables: Sequence[str], patterns: Sequence[str], repairs: bool, deletes_extra: bool, as_json: bool
+) -> bool:
+    plan = plan_job(read_job(path, variables_of(variables)))
+    warnings = list(plan.warnings)
+    try:
+        with redirect_stdout(sys.stderr), collecting_warnings(warnings.append):  # A Python transform may print.
+            verdicts = verify_plan(plan, patterns, repairs=repairs, deletes_extra=deletes_extra)
+    except QanatError as error:  # The exit code 1 would say that they differ.
+        raise ConfigError(error.cause, at=error.at, fix=error.fix, code=error.code) from None
+    for warning in map(Masker(plan.secrets), dict.fromkeys(warnings)):
+        say(f"warning: {warning}", sys.stderr)
+    is_equal = all(verdict.is_equal for verdict in verdicts)
+    if as_json:
+        say(json.dumps({"equal": is_equal, "tables": list(map(_as_json, verdicts))}, indent=2))
+    else:
+        say("\n".join([*map(str, verdicts), _conclusion(verdicts)]))
+    return is_equal
+
+
+def _conclusion(verdicts: Sequence[Verdict]) -> str:
+    compared = f"Compared {counted(len(verdicts), 'table')}"
+    if differing := sum(not verdict.is_equal for verdict in verdicts):
+        return f"{compared}: {differing:,} {'differs' if differing == 1 else 'differ'}."
+    mended = sum(verdict.repair is not None for verdict in verdicts)
+    return f"{compared}: all equal" + (f", {mended:,} after repair." if mended else ".")
+
+
+def _as_json(verdict: Verdict) -> Json:
+    """The keys are public: add to them, and change none. Values are text, so that no reader of JSON rounds them."""
+    repair = verdict.repair
+    return {
+        "sink": verdict.sink,
+        "table": verdict.table,
+        **_state(verdict),
+        "set_aside": verdict.set_aside,
+        "changing": verdict.changing,
+        "notes": list(verdict.notes),
+        "repair": repair and {"before": _state(repair.before), "written": repair.written, "deleted": repair.deleted},
+    }
+
+
+def _state(verdict: Verdict) -> dict[str, Json]:
+    return {
+        "equal": verdict.is_equal,
+        "exists": verdict.exists,
+        "source_rows": verdict.source_rows,
+        "target_rows": verdict.target_rows,
+        **{str(fault): count for fault, count in verdict.counts.items()},
+        "first": [{"fault": each.fault, "key": dict(each.key), "columns": each.columns} for each in verdict.first],
+    }

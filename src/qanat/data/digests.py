@@ -1,0 +1,30 @@
+"""Hashes of rows, for telling them apart in bulk. They guard against accidents, not against forgers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import repeat
+
+import mmh3
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# No UTF-8 text holds these bytes, so rows that differ never join into the same line.
+_BETWEEN = pa.scalar(b"\xff", pa.binary())
+_NULL = b"\xfe"
+_DIGEST = pa.binary(16)
+
+
+def digests(texts: Sequence[pa.Array], salt: int = 0) -> pa.Array:
+    """16 bytes for each row of these columns. Arrow has no hash kernel, but no Python code runs for a row."""
+    columns = [column.view(pa.binary()) for column in texts]
+    lines = pc.binary_join_element_wise(*columns, _BETWEEN, null_handling="replace", null_replacement=_NULL)
+    data = b"".join(map(mmh3.mmh3_x64_128_digest, lines.to_pylist(), repeat(salt)))
+    return pa.Array.from_buffers(_DIGEST, len(lines), [None, pa.py_buffer(data)])
+
+
+def part_of(digests: pa.Array, type_: pa.DataType, number: int = 0) -> pa.Array:
+    """Each digest is taken for a row of integers of this type, and gives the one with this number."""
+    in_each = _DIGEST.bit_width // type_.bit_width
+    start, end = digests.offset * in_each, (digests.offset + len(digests)) * in_each
+    return pa.Array.from_buffers(type_, end, [None, digests.buffers()[1]]).take(pa.arange(start + number, end, in_each))

@@ -1,0 +1,124 @@
+"""The looks that one comparison takes.
+
+The first adds up checksums, and is the only one where all is equal. The second keeps the rows of the ranges that
+differ. Where a log may be on its way to the target, a third follows after a pause.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from qanat.data.batch import Batch
+from qanat.plan.model import Settings
+from qanat.runtime.pacing import checkpoint_interval
+from qanat.runtime.verifying.findings import Findings, Remedy
+from qanat.runtime.verifying.host import Host
+from qanat.runtime.verifying.looking import Take, Tally, look
+from qanat.runtime.verifying.piles import Pile, Printed, Shelf, parts_of
+from qanat.runtime.verifying.ranges import Checksums, ranges_of
+from qanat.runtime.verifying.rejected import Rejected
+from qanat.runtime.verifying.subjects import Sources, Subject
+from qanat.runtime.verifying.verdicts import Fault, Verdict
+
+_CHECKPOINTS_TO_WAIT = 3
+_LONGEST_PAUSE_SECONDS = 60
+_TICK_SECONDS = 0.1
+_MISFITS = "the source has values that the target's columns cannot hold"
+_MOVING = "its source may be moving: these keys differed twice, {:g} s apart, as they would if the job only lags"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    remedy: Remedy | None = None
+
+
+@dataclass(frozen=True)
+class Comparer:
+    sources: Sources
+    settings: Settings
+    host: Host
+    mask: Callable[[str], str]
+    repairs: bool = False
+    deletes_extra: bool = False
+
+    def compare(self, subjects: Sequence[Subject], shelf: Shelf) -> dict[Subject, Outcome]:
+        """The remedies lie on the shelf."""
+        expected, found = Checksums(), Checksums()
+        tally = look(self.sources, subjects, self.host, _adding_to(expected), _adding_to(found))
+        outcomes = {subject: Outcome(_verdict(subject, tally)) for subject in subjects}
+        if suspects := [s for s in subjects if s.copy.exists and expected.of(s.number) != found.of(s.number)]:
+            outcomes |= self._narrow_down(suspects, expected.unlike(found), shelf)
+        return outcomes
+
+    def _narrow_down(self, suspects: Sequence[Subject], ranges: pa.Array, shelf: Shelf) -> dict[Subject, Outcome]:
+        rejected = Rejected(self.settings, suspects)
+        tally, piles = self._sieve(suspects, ranges, rejected, shelf)
+        outcomes = {each: self._judge(each, piles[each], tally, shelf) for each in suspects}
+        if moving := [each for each in suspects if each.is_followed and not outcomes[each].verdict.is_equal]:
+            self._pause()
+            tally, later = self._sieve(moving, ranges, rejected, shelf)
+            outcomes |= {each: self._judge(each, (*piles[each], *later[each]), tally, shelf) for each in moving}
+        return outcomes
+
+    def _sieve(
+        self, subjects: Sequence[Subject], ranges: pa.Array, rejected: Rejected, shelf: Shelf
+    ) -> tuple[Tally, Mapping[Subject, tuple[Pile, Pile]]]:
+        piles = {subject: (Pile(shelf), Pile(shelf)) for subject in subjects}
+
+        def keeping(side: int) -> Take:
+            def keep(subject: Subject, batch: Batch, prints: pa.RecordBatch, start: int) -> None:
+                placed = prints.append_column("place", pa.arange(start, start + len(batch)))
+                kept = Printed(batch, placed).filter(ranges.take(ranges_of(prints)))
+                if count := len(kept.batch):
+                    is_rejected = pa.repeat(False, count) if side else rejected.among(subject.sink, kept.batch)
+                    piles[subject][side].add(Printed(kept.batch, kept.prints.append_column("rejected", is_rejected)))
+
+            return keep
+
+        return look(self.sources, subjects, self.host, keeping(0), keeping(1)), piles
+
+    def _judge(self, subject: Subject, piles: Sequence[Pile], tally: Tally, shelf: Shelf) -> Outcome:
+        remedy = Remedy(shelf) if self.repairs else None
+        findings = Findings(subject, self.mask, remedy, may_delete=self.deletes_extra or subject.is_mirror)
+        for part in parts_of(piles, self.host.progress):
+            findings.add(part)
+            self.host.progress()
+        notes = [_MISFITS] if findings.has_misfits else []
+        if subject.is_followed and findings.counts.total():
+            notes.append(_MOVING.format(self._pause_seconds))
+        verdict = _verdict(subject, tally)
+        verdict = replace(
+            verdict,
+            counts=dict(findings.counts),
+            first=findings.first,
+            set_aside=verdict.set_aside + findings.set_aside,
+            changing=findings.changing,
+            notes=tuple(notes),
+        )
+        return Outcome(verdict, remedy)
+
+    @property
+    def _pause_seconds(self) -> float:
+        return min(_CHECKPOINTS_TO_WAIT * checkpoint_interval(self.settings), _LONGEST_PAUSE_SECONDS)
+
+    def _pause(self) -> None:
+        deadline = time.monotonic() + self._pause_seconds
+        while time.monotonic() < deadline:
+            self.host.progress()
+            time.sleep(_TICK_SECONDS)
+
+
+def _adding_to(checksums: Checksums) -> Take:
+    return lambda subject, _batch, prints, _start: checksums.add(subject.number, prints)
+
+
+def _verdict(subject: Subject, tally: Tally) -> Verdict:
+    copy, rows = subject.copy, tally.source[subject]
+    counts = dict.fromkeys(Fault, 0) | {Fault.MISSING: 0 if copy.exists else rows}
+    set_aside = sum(tally.set_aside[origin] for origin in subject.origins)
+    return Verdict(subject.sink.label, copy.name, rows, tally.target[subject], copy.exists, counts, set_aside=set_aside)

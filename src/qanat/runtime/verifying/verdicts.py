@@ -1,0 +1,105 @@
+"""What a comparison has found in one target, and its words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+_SHOWN_CHARACTERS = 60
+_SHOWN_COLUMNS = 8
+
+
+class Fault(StrEnum):
+    MISSING = "missing"
+    EXTRA = "extra"
+    CHANGED = "changed"
+
+
+@dataclass(frozen=True)
+class Difference:
+    fault: Fault
+    key: Mapping[str, str | None]
+    """By the target's names. The whole row, if it has no key."""
+    columns: tuple[str, ...] = ()
+    """Those that differ in a changed row."""
+    is_duplicate: bool = False
+    """An extra row whose key the source has too, but less often."""
+
+    def __str__(self) -> str:
+        parts = [f"{_visible(name)} = {_shown(value)}" for name, value in self.key.items()]
+        key = ", ".join(parts[:_SHOWN_COLUMNS]) + (", ..." if len(parts) > _SHOWN_COLUMNS else "")
+        detail = "a duplicate" if self.is_duplicate else ", ".join(map(_visible, self.columns))
+        return f"{self.fault:<7}  {key}" + (f" ({detail})" if detail else "")
+
+
+@dataclass(frozen=True)
+class Repair:
+    before: Verdict
+    written: int = 0
+    deleted: int = 0
+    """Keys, each of which may have had several rows."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    sink: str
+    table: str
+    source_rows: int
+    target_rows: int
+    exists: bool = True
+    counts: Mapping[Fault, int] = field(default_factory=dict)
+    first: tuple[Difference, ...] = ()
+    """A few of each fault, in the order in which they were read."""
+    set_aside: int = 0
+    """Bad rows, which the target is right to lack."""
+    changing: int = 0
+    """Keys that differed twice, while a log was writing to them."""
+    notes: tuple[str, ...] = ()
+    repair: Repair | None = None
+
+    @property
+    def is_equal(self) -> bool:
+        return self.exists and not any(self.counts.values())
+
+    def __str__(self) -> str:
+        found = self.repair.before if self.repair else self
+        return "\n  ".join([f"{_visible(self.table)}: {found.summary}", *self._details()])
+
+    @property
+    def summary(self) -> str:
+        if not self.exists:
+            return f"it does not exist, and the source has {_counted(self.source_rows, 'row')}"
+        if self.is_equal:
+            return f"equal, {_counted(self.target_rows, 'row')}"
+        faults = ", ".join(f"{count:,} {fault}" for fault, count in self.counts.items() if count)
+        return f"{faults}; {_counted(self.source_rows, 'row')} in the source, {self.target_rows:,} in the target"
+
+    def _details(self) -> Iterator[str]:
+        if repair := self.repair:
+            yield from map(str, repair.before.first)
+            created = "" if repair.before.exists else "created it, "
+            yield f"repair: {created}wrote {_counted(repair.written, 'row')}, deleted {_counted(repair.deleted, 'key')}"
+            yield f"now: {self.summary}"
+        yield from map(str, self.first)
+        if self.set_aside:
+            yield f"{_counted(self.set_aside, 'bad row')} set aside"
+        if self.changing:
+            yield f"{_counted(self.changing, 'key')} changed too often to be compared"
+        yield from (f"note: {_visible(note)}" for note in self.notes)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _shown(value: str | None) -> str:
+    if value is None:
+        return "NULL"
+    cut = value[:_SHOWN_CHARACTERS]
+    is_number = cut.removeprefix("-").replace(".", "", 1).isdigit() and cut.isascii()
+    return (cut if is_number else repr(cut)) + ("..." if cut != value else "")
+
+
+def _visible(words: str) -> str:
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in words)
