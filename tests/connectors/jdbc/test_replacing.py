@@ -1,8 +1,10 @@
 """REPLACE_DATA through the contract. Kills are in tests/exactly_once/test_replacing.py."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 
 import pyarrow as pa
 import pytest
@@ -14,6 +16,7 @@ from qanat.data.types import DataType, Kind
 from qanat.model.errors import Fenced, JobError
 from qanat.model.progress import Checkpoint
 from tests.support import direct
+from tests.support.waiting import wait_until
 
 REPLACING = {"generate_sink_sql": True, "data_save_mode": "REPLACE_DATA"}
 
@@ -154,14 +157,59 @@ def test_a_shadow_that_has_gone_is_an_error_and_the_old_rows_stay(old):
     assert rows(old) == OLD
 
 
-def test_only_the_shadows_of_idle_runs_are_dropped_by_a_later_swap(old):
+def test_only_the_shadows_of_idle_runs_are_dropped_and_before_a_later_run_loads(old):
     abandoned, live = Run(old, batch_of(T, (3, 3))), Run(old, batch_of(T, (4, 4)))
     old.execute("UPDATE _qanat_commits SET keep_until = keep_until - 90000 WHERE run_id = %s", [abandoned.fence.run_id])
 
-    Run(old, batch_of(T, (5, 5))).finish()
+    later = Run(old, batch_of(T, (5, 5)))
+    assert sorted(name.rpartition("_")[2] for name in shadows_in(old)) == sorted(r.fence.run_id for r in (live, later))
+    later.finish()
     live.finish()
 
     assert (rows(old), shadows_in(old)) == ([(4, 4)], [])
+
+
+def test_two_swaps_at_once_leave_the_rows_of_one(server_database):
+    server_database.execute("CREATE TABLE t (id int, n int); INSERT INTO t VALUES (1, 1)")
+    first, second = (Run(server_database, batch_of(T, (number, 0))) for number in (2, 3))
+    with ThreadPoolExecutor() as pool:
+        finishes = []
+
+        def start_the_other_within_the_swap():
+            if next(confirmations) == 1:
+                finishes.append(pool.submit(second.finish))
+                wait_until(is_second_waiting, "the second swap to wait")
+
+        def is_second_waiting():
+            return (seen := second.sink.activity(second.fence)) and re.search("DELETE|LOCK TABLE", seen.description)
+
+        confirmations = count()
+        first.finish(confirm=start_the_other_within_the_swap)
+        finishes[0].result()
+
+    assert rows(server_database) == [(3, 0)]
+
+
+def test_a_swap_that_is_refused_stops_no_other_and_passes_once_it_is_mended(old):
+    old.execute("CREATE TABLE child (id int, parent int, FOREIGN KEY (parent) REFERENCES t (id))")
+    old.execute("INSERT INTO child VALUES (1, 1)")
+    run = Run(old, batch_of(T, (3, 3)), batch_of(table_of("u"), (4,)))
+
+    with pytest.raises(JobError, match="child"):
+        run.finish()
+    assert (rows(old), rows(old, "u"), len(shadows_in(old))) == (OLD, [(4,)], 1)
+
+    old.execute("DELETE FROM child")
+    run.finish(epoch=2)
+    assert (rows(old), rows(old, "u"), shadows_in(old)) == ([(3, 3)], [(4,)], [])
+
+
+def test_targets_with_the_longest_names_are_told_apart(database):
+    tables = [table_of("x" * 62 + ending) for ending in "ab"]
+
+    Run(database, *(batch_of(table, (number,)) for number, table in enumerate(tables))).finish()
+
+    assert [rows(database, table.id) for table in tables] == [[(0,)], [(1,)]]
 
 
 @pytest.mark.parametrize("action", ["", "ON DELETE CASCADE"])

@@ -48,7 +48,7 @@ def ensure_exists(catalog: Catalog[Any], table: Table, alterations: Sequence[str
     """Whether this call created it. Any number of jobs may try at once."""
     with catalog.session.transaction():
         catalog.create_namespace(table.path)
-        if catalog.table(table.path):
+        if catalog.has_table(table.path):
             return False
         for statement in (*catalog.creation(table), *alterations):
             catalog.session.execute(statement)
@@ -138,7 +138,8 @@ class CommitTable:
         is_expired = f"keep_until < {session.now_sql}"
         # Oldest first: a prepare's row that outlived its tasks' rows would say that they never wrote.
         expired = session.query(
-            f"SELECT run_id, task FROM {self._name} WHERE {is_expired} ORDER BY keep_until LIMIT %s", [_PRUNED_AT_ONCE]
+            f"SELECT run_id, task FROM {self._name} WHERE {is_expired} ORDER BY keep_until LIMIT %s",
+            [_PRUNED_AT_ONCE + len(own)],  # More than a run adds, however many tables it swaps.
         )
         with session.transaction():
             session.execute_for_each(f"UPDATE {self._name} SET keep_until = {session.now_sql} + %s {row}", own)

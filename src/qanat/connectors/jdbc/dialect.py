@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -196,6 +197,9 @@ S = TypeVar("S", bound=Session)
 class Catalog(ABC, Generic[S]):
     """Tables' definitions, in both directions."""
 
+    tables_a_transaction = sys.maxsize
+    """Set where a transaction that touched thousands would use up the server's room for locks."""
+
     def __init__(self, session: S) -> None:
         self.session = session
 
@@ -278,7 +282,7 @@ class Catalog(ABC, Generic[S]):
     def server(self) -> str | None:
         """See `Table.server`."""
 
-    def is_emptied_by_crash(self, path: TablePath) -> bool:
+    def is_any_emptied_by_crash(self, paths: Sequence[TablePath]) -> bool:
         return False
 
     def to_be_emptied_by_crash(self, path: TablePath) -> list[str]:

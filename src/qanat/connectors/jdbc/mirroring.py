@@ -45,6 +45,8 @@ class Mirror:
             with self._targets[path].blamed(), self._session.transaction():
                 deleted[str(path)] = self._catalog.delete_all_but(path, self._keys[path])
                 fence.confirm()
+            # At the session's end PostgreSQL would drop all in one transaction, and run out of locks.
+            self._session.execute(f"DROP TABLE {self._session.name_of(self._keys[path].path)}")
         return deleted
 
     def _key_table(self, target: Target, number: int) -> Table:

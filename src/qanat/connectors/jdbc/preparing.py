@@ -20,6 +20,7 @@ from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sink_types import require_chosen_types
 from qanat.connectors.jdbc.sql_text import statements
 from qanat.connectors.jdbc.statement import bind_statement
+from qanat.connectors.jdbc.swapper import linked
 from qanat.connectors.placeholders import fill
 from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy, SchemaSaveMode
 from qanat.data.table import Table, TablePath
@@ -245,9 +246,23 @@ def empty_tables(
     catalog: Catalog[Any], options: JdbcSinkOptions, targets: Sequence[Target], hold_fence: Callable[[], None]
 ) -> None:
     if options.data_save_mode is DataSaveMode.DROP_DATA:
-        with catalog.session.transaction():
-            hold_fence()
-            catalog.empty([target.path for target in targets if not (target.is_created or target.is_replaced)])
+        paths = [target.path for target in targets if not (target.is_created or target.is_replaced)]
+        for portion in _portions(catalog, paths):
+            with catalog.session.transaction():
+                hold_fence()
+                catalog.empty(portion)
+
+
+def _portions(catalog: Catalog[Any], paths: list[TablePath]) -> list[list[TablePath]]:
+    """Each fits one transaction, unless foreign keys join more tables than that."""
+    if len(paths) <= catalog.tables_a_transaction:
+        return [paths]
+    portions: list[list[TablePath]] = [[]]
+    for group, _ in linked(paths, catalog.swapper().references(paths)):
+        if len(portions[-1]) >= catalog.tables_a_transaction:
+            portions.append([])
+        portions[-1] += group
+    return portions
 
 
 def custom_statements(options: JdbcSinkOptions, tables: Sequence[Table]) -> list[str]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from qanat.connectors.contract import Fence
@@ -14,13 +16,14 @@ from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.preparing import Target
 from qanat.connectors.jdbc.shadows import Replacement
-from qanat.connectors.jdbc.swapper import Reference, Shadow, Swapper
+from qanat.connectors.jdbc.swapper import Reference, Shadow, Swapper, linked
 from qanat.data.table import TablePath
 from qanat.model.errors import BadRow, JobError, concerning
 
 log = logging.getLogger(__name__)
 
 _OTHER_MODE = "DROP_DATA empties it first instead"
+_TABLES_NAMED = 5
 
 
 def check(catalog: Catalog[Any], targets: Sequence[Target]) -> None:
@@ -49,19 +52,22 @@ def check(catalog: Catalog[Any], targets: Sequence[Target]) -> None:
 
 def begin(catalog: Catalog[Any], targets: Sequence[Target], commits: CommitTable, fence: Fence) -> Replacement:
     """An earlier prepare's shadows hold no rows yet, and may lack a column."""
-    session, swapper, made = catalog.session, catalog.swapper(), []
-    for target in (target for target in targets if target.is_replaced):
-        path = shadows.shadow_path(target.path, commits.path, fence)
-        made.append(Shadow(path, target.path, target.written, tuple(target.mappings)))
+    session, swapper, replaced = catalog.session, catalog.swapper(), [each for each in targets if each.is_replaced]
+    own = tuple(
+        Shadow(shadows.shadow_path(each.path, commits.path, fence), each.path, each.written, tuple(each.mappings))
+        for each in replaced
+    )
+    shadows.drop_abandoned(catalog, commits, own)
+    for shadow, target in zip(own, replaced, strict=True):
         with target.blamed(), session.transaction():
             commits.hold()
-            shadows.drop(session, path)
-            swapper.create(made[-1], target.table, target.always_written)
-    return Replacement(commits.path, tuple(made))
+            shadows.drop(session, shadow.path)
+            swapper.create(shadow, target.table, target.always_written)
+    return Replacement(commits.path, own)
 
 
 def finish(catalog: Catalog[Any], replacement: Replacement, complete_ids: Collection[str], fence: Fence) -> None:
-    """A swap commits with the note that it is done, so none happens twice."""
+    """A swap commits with the note that it is done, so none happens twice. One that is refused stops no other."""
     session, swapper = catalog.session, catalog.swapper()
     commits = CommitTable(session, replacement.commit_table, fence)
     noted = commits.begin_finish()
@@ -72,34 +78,35 @@ def finish(catalog: Catalog[Any], replacement: Replacement, complete_ids: Collec
             shadows.require(catalog, shadow.path)
     groups = linked(due, swapper.references(due.keys())) if due else []
     swapper.set_up()
-    for group, references in groups:
-        with session.transaction():
-            commits.hold()
-            _swap(swapper, group, references)
-            for shadow in group:
-                commits.note(_note(shadow))
-            fence.confirm()
-        log.info("replaced the rows of %s", ", ".join(str(shadow.target) for shadow in group))
-    shadows.tidy(catalog, commits, replacement.shadows, complete)
-
-
-def linked(
-    due: Mapping[TablePath, Shadow], references: Sequence[Reference]
-) -> list[tuple[list[Shadow], list[Reference]]]:
-    """The groups that foreign keys join, with those keys. All in one transaction would use up PostgreSQL's locks."""
-    groups: dict[TablePath, tuple[list[Shadow], list[Reference]]] = {path: ([each], []) for path, each in due.items()}
-    for reference in references:
-        first, *other = (groups[path] for path in (reference.parent, reference.child) if path in groups)
-        first[1].append(reference)
-        if other and other[0] is not first:
-            first[0].extend(other[0][0])
-            first[1].extend(other[0][1])
-            groups |= {shadow.target: first for shadow in other[0][0]}
-    return list({id(group): group for group in groups.values()}.values())
+    refusals: dict[JobError, list[Shadow]] = {}
+    for paths, references in groups:
+        group = [due[path] for path in paths]
+        try:
+            with session.transaction():
+                commits.hold()
+                _swap(swapper, group, references)
+                for shadow in group:
+                    commits.note(_note(shadow))
+                fence.confirm()
+        except JobError as error:
+            with suppress(JobError):  # A trigger may have ended the transaction.
+                session.execute("ROLLBACK")
+            refusals[error] = group
+            log.warning("the old rows stay: %s", error)
+        else:
+            log.info("replaced the rows of %s", _named(group))
+    shadows.drop_own(catalog, replacement.shadows, kept=chain.from_iterable(refusals.values()))
+    if refusals:
+        raise next(iter(refusals))
 
 
 def _note(shadow: Shadow) -> str:
     return shadow.path.name.split("_")[2]
+
+
+def _named(group: Sequence[Shadow]) -> str:
+    more = f" and {len(group) - _TABLES_NAMED:,} more" if len(group) > _TABLES_NAMED else ""
+    return ", ".join(str(shadow.target) for shadow in group[:_TABLES_NAMED]) + more
 
 
 def _includes(names: Iterable[str], wanted: Iterable[str]) -> bool:
@@ -109,7 +116,7 @@ def _includes(names: Iterable[str], wanted: Iterable[str]) -> bool:
 
 def _swap(swapper: Swapper[Any], group: Sequence[Shadow], references: Sequence[Reference]) -> None:
     by_target = {shadow.target: shadow for shadow in group}
-    with concerning(group[0].table_ids[0]), naming(", ".join(map(str, by_target))):
+    with concerning(group[0].table_ids[0]), naming(_named(group)):
         swapper.lock(group, references)
         for reference in references:
             if not reference.is_left_to_server:
@@ -141,6 +148,6 @@ def _require_parents(swapper: Swapper[Any], key: Reference, child: Shadow | None
     if orphans:
         row = ", ".join(f"{name} = {value}" for name, value in zip(key.columns, orphans[0], strict=True))
         raise JobError(
-            f"a row of {key.child} with {row} would have no parent in {key.parent}, so nothing was replaced",
+            f"a row of {key.child} with {row} would have no parent in {key.parent}, so the old rows stay",
             fix="mend such rows and resume the job, or replace both tables in a new one",
         )

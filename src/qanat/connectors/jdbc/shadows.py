@@ -7,10 +7,11 @@ must know it, to drop what abandoned runs have left.
 from __future__ import annotations
 
 import hashlib
+import logging
 import re
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import cache
 from typing import Any
 
 from qanat.connectors.contract import Fence
@@ -20,6 +21,8 @@ from qanat.connectors.jdbc.swapper import Shadow
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError, TransientError
 from qanat.model.json import Json
+
+log = logging.getLogger(__name__)
 
 _NAME = re.compile(r"(?P<target>_qanat_[0-9a-f]{12})[0-9a-f]{4}_(?P<run>\w+)")
 
@@ -69,12 +72,28 @@ def drop(session: Session, path: TablePath) -> None:
     session.execute(f"DROP TABLE IF EXISTS {session.name_of(path)}")
 
 
-def tidy(catalog: Catalog[Any], commits: CommitTable, own: Sequence[Shadow], swapped: Collection[Shadow]) -> None:
-    """Drop this sink's shadows, and those of idle runs whose rows are older than their target's now are."""
-    ending = own[0].path.name[len("_qanat_") + 12 :]
-    superseded = {found["target"] for shadow in swapped if (found := _NAME.fullmatch(shadow.path.name))}
+def drop_abandoned(catalog: Catalog[Any], commits: CommitTable, own: Iterable[Shadow]) -> None:
+    """Those of idle runs with the same targets. Before loading, or a job that keeps failing would fill the disk."""
+    targets, is_idle = {found["target"] for each in own if (found := _parts(each.path))}, cache(commits.is_idle)
+    _drop_all(catalog, lambda found: found["target"] in targets and is_idle(found["run"]))
+
+
+def drop_own(catalog: Catalog[Any], own: Sequence[Shadow], kept: Iterable[Shadow]) -> None:
+    """Also those that an earlier prepare made for other tables."""
+    ending, kept_names = own[0].path.name[len("_qanat_") + 12 :], {each.path.name for each in kept}
+    _drop_all(catalog, lambda found: found[0].endswith(ending) and found[0] not in kept_names)
+
+
+def _parts(path: TablePath) -> re.Match[str] | None:
+    return _NAME.fullmatch(path.name)
+
+
+def _drop_all(catalog: Catalog[Any], is_doomed: Callable[[re.Match[str]], bool]) -> None:
     for path in catalog.paths():
-        found = _NAME.fullmatch(path.name)
-        if found and (path.name.endswith(ending) or (found["target"] in superseded and commits.is_idle(found["run"]))):
-            with suppress(JobError, TransientError):  # Left to a later job.
+        if (found := _parts(path)) and is_doomed(found):
+            try:
                 drop(catalog.session, path)
+            except (JobError, TransientError) as error:
+                log.warning("%s is left for a later job to drop: %s", path, error.cause)
+                if isinstance(error, TransientError):
+                    return  # A backup may hold them all, and each would be waited for.

@@ -311,4 +311,4 @@ def _beside(target: TablePath | None, catalog: Catalog[Any], name: str) -> Table
 
 
 def _are_emptied_by_crash(catalog: Catalog[Any], targets: Sequence[Target]) -> bool:
-    return any(not target.is_created and catalog.is_emptied_by_crash(target.path) for target in targets)
+    return catalog.is_any_emptied_by_crash([target.path for target in targets if not target.is_created])

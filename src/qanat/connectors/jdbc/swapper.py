@@ -45,6 +45,22 @@ def references_of(parts: Iterable[tuple[Any, TablePath, TablePath, str, str, boo
     return list(dict.fromkeys(found))
 
 
+def linked(
+    paths: Iterable[TablePath], references: Sequence[Reference]
+) -> list[tuple[list[TablePath], list[Reference]]]:
+    """The groups that foreign keys join, with those keys. All in one transaction would use up PostgreSQL's locks."""
+    groups: dict[TablePath, tuple[list[TablePath], list[Reference]]] = {path: ([path], []) for path in paths}
+    for reference in references:
+        ends = [groups[path] for path in (reference.parent, reference.child) if path in groups]
+        larger, *others = sorted(ends, key=lambda group: -len(group[0]))
+        larger[1].append(reference)
+        for smaller in (group for group in others if group is not larger):
+            larger[0].extend(smaller[0])
+            larger[1].extend(smaller[1])
+            groups |= dict.fromkeys(smaller[0], larger)
+    return list({id(group): group for group in groups.values()}.values())
+
+
 class Swapper(ABC, Generic[S]):
     insert = "INSERT"
     holding_rows = ""

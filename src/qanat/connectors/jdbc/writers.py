@@ -22,13 +22,18 @@ class _SessionWriter(Writer):
         self._writers = writers
         self._spool = Spool() if is_spooled else None
         self._is_in_transaction = False
+        self._uncommitted_ids: set[str] = set()
         self._take_reject: Callable[[Reject], None] | None = None
 
     def write(self, batch: Batch) -> None:
+        self._uncommitted_ids.add(batch.table.id)
         if self._spool:
             self._spool.add(batch)
         else:
             self._send(batch)
+
+    def wants_checkpoint(self) -> bool:
+        return len(self._uncommitted_ids) >= self._writers.tables_a_transaction
 
     def set_rows_aside(self, take: Callable[[Reject], None]) -> None:
         self._take_reject = take
@@ -73,6 +78,7 @@ class _SessionWriter(Writer):
     def _commit(self) -> None:
         self._session.commit()
         self._is_in_transaction = False
+        self._uncommitted_ids.clear()
 
 
 class CheckpointingWriter(_SessionWriter, TransactionalWriter):

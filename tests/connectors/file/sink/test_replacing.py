@@ -68,11 +68,12 @@ def test_only_the_folders_of_chosen_and_complete_tables_are_replaced(folder):
         loaded(folder, tables=chosen, **appending)
 
 
-def test_a_swap_deletes_what_idle_runs_have_left_and_spares_live_ones(folder):
+def test_a_run_first_deletes_what_idle_runs_have_left_and_spares_live_ones(folder):
     loaded(folder, people(1))
     for path in folder.rglob("*"):
         os.utime(path, (0, 0))
     finish_live = loaded(folder, people(2))
+    assert len(list((folder / ".qanat-new").iterdir())) == 1
 
     loaded(folder, people(3))()
     finish_live()

@@ -45,6 +45,7 @@ class Replacement:
         self._storage.make_folder(self._waiting)
         if not self._storage.entry(self._plan):
             self._storage.create(self._plan).complete()
+        self._drop_abandoned()
         return _digest(self._shown())
 
     def waiting_place(self, path: str) -> str:
@@ -68,18 +69,20 @@ class Replacement:
         self._storage.prune(self._folder)
         self._storage.remove(self._plan)
 
-    def tidy(self, is_swapped: bool) -> None:
-        """After a swap, what idle runs have left waiting is older than the folder's files, so it goes too."""
+    def tidy(self) -> None:
         self._storage.remove(self._waiting)
-        if not self._storage.is_folder(self._all_waiting):
-            return
+        if self._storage.is_folder(self._all_waiting) and not next(self._storage.walk(self._all_waiting), None):
+            self._storage.remove(self._all_waiting)
+
+    def _drop_abandoned(self) -> None:
+        """What idle runs have left waiting. Before loading, or a job that keeps failing would fill the disk."""
         changed: dict[str, float] = {}
         for entry in self._storage.walk(self._all_waiting):
             run = posixpath.relpath(entry.path, self._all_waiting).partition("/")[0]
             changed[run] = max(entry.modified, changed.get(run, 0))
-        idle = [run for run, last in changed.items() if is_swapped and last < time.time() - _IDLE_SECONDS]
-        for run in idle if len(idle) < len(changed) else [""]:
-            self._storage.remove(posixpath.join(self._all_waiting, run).rstrip("/"))
+        for run, last in changed.items():
+            if last < time.time() - _IDLE_SECONDS and not run.startswith(self._fence.run_id):
+                self._storage.remove(posixpath.join(self._all_waiting, run))
 
     def _shown(self) -> list[Entry]:
         return [

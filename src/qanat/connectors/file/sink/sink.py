@@ -109,9 +109,9 @@ class FileSink(Sink):
             for (folder, old_digest), table_ids in replaced.items():
                 replacement = Replacement(storage, folder, fence, folders)
                 with concerning(table_ids[0]):
-                    if is_complete := complete.issuperset(table_ids):
+                    if complete.issuperset(table_ids):
                         replacement.swap(old_digest, has_rows=any(table_id in totals for table_id in table_ids))
-                    replacement.tidy(is_swapped=is_complete)
+                    replacement.tidy()
 
     def _is_replaced(self, table: Table) -> bool:
         return self._options.replaces_files or table.replaces_target

@@ -20,6 +20,8 @@ from qanat.data.table import DEFAULT_PATH, Column, KeyKind, Table, TablePath
 from qanat.model.errors import JobError
 
 _MAX_NAME_BYTES = 63
+_BTREE_OID = 403
+_FIRST_USERS_OID = 16384
 _MYSQL_KEY_CHARACTERS = 768
 _UNWRITABLE_TYPES = {
     *("anyarray", "cstring", "cstring[]", "gtsvector", "record", "record[]", "unknown", "void"),
@@ -29,32 +31,39 @@ _RELATIONS = (
     "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')"
 )
 _RELATION = f"{_RELATIONS} AND n.nspname = %s AND c.relname = %s"
-_BASE_TYPE = """(
-    WITH RECURSIVE chain(oid, modifier, depth) AS (
-        SELECT {0}, {1}, 0
-        UNION ALL
-        SELECT t.typbasetype, t.typtypmod, depth + 1 FROM chain JOIN pg_type t USING (oid) WHERE t.typtype = 'd'
-    ) SELECT format_type(oid, modifier) FROM chain ORDER BY depth DESC LIMIT 1)"""
-_COLUMNS = f"""
-    SELECT attname, {_BASE_TYPE.format("atttypid", "atttypmod")}, NOT attnotnull, col_description(attrelid, attnum),
-        coalesce(to_jsonb(a) ->> 'attgenerated', '') <> ''
-    FROM pg_attribute a WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
+_BASE_TYPES = """
+    SELECT (
+        WITH RECURSIVE chain(oid, modifier, depth) AS (
+            SELECT type, given, 0
+            UNION ALL
+            SELECT t.typbasetype, t.typtypmod, depth + 1 FROM chain JOIN pg_type t USING (oid) WHERE t.typtype = 'd'
+        ) SELECT format_type(oid, modifier) FROM chain ORDER BY depth DESC LIMIT 1)
+    FROM unnest(%s::oid[], %s::int[]) WITH ORDINALITY AS field(type, given, n) ORDER BY n"""
+# It runs several times for each table of a job, and joins would take longer to plan than all of it takes to run.
+_DEFINITION = f"""
+    SELECT
+        (SELECT json_object_agg(objsubid, description) FROM pg_description
+            WHERE objoid = c.oid AND classoid = c.tableoid),
+        (SELECT json_agg(json_build_array(attnum, attname, atttypid::int8, atttypmod, attnotnull, {{is_generated}})
+                ORDER BY attnum)
+            FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+        (SELECT json_agg(json_build_array(
+                    (SELECT relname FROM pg_class WHERE oid = indexrelid AND relam = {_BTREE_OID}),
+                    indisprimary, indisunique, indkey::int2[], indoption::int2[])
+                ORDER BY indexrelid)
+            FROM pg_index WHERE indrelid = c.oid AND indisvalid AND indpred IS NULL)
+    {_RELATION}"""
 _HAS_DEFAULT = """
     SELECT 1 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
     WHERE attrelid = to_regclass(%s) AND attname = %s AND (atthasdef OR attidentity <> '' OR typdefault IS NOT NULL)"""
-_INDEX_PARTS = """
-    SELECT c.relname, indisprimary, indisunique, a.attname, indoption[part] & 1 = 1
-    FROM pg_index i
-    JOIN pg_class c ON c.oid = indexrelid
-    JOIN pg_am m ON m.oid = c.relam AND m.amname = 'btree'
-    CROSS JOIN generate_series(0, array_length(indoption, 1) - 1) part
-    LEFT JOIN pg_attribute a ON a.attrelid = indrelid AND a.attnum = indkey[part]
-    WHERE indrelid = %s AND indisvalid AND indpred IS NULL ORDER BY indexrelid, part"""
-_FAMILY = f"""
+_FAMILY = """
     WITH RECURSIVE family(oid) AS (
-        SELECT c.oid {_RELATION} UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid
+        SELECT c.oid {} UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid
     )"""
-_SIZE = f"""{_FAMILY}
+_ANY_RELATION = f"{_RELATIONS} AND (n.nspname, c.relname) IN (SELECT * FROM unnest(%s::name[], %s::name[]))"
+_UNLOGGED = f"""{_FAMILY.format(_ANY_RELATION)}
+    SELECT 1 FROM family JOIN pg_class USING (oid) WHERE relpersistence = 'u' LIMIT 1"""
+_SIZE = f"""{_FAMILY.format(_RELATION)}
     SELECT sum(pg_relation_size(oid)), sum(pg_relation_size(reltoastrelid)),
         sum(relpages) FILTER (WHERE reltuples > 0),
         sum(reltuples) FILTER (WHERE reltuples > 0 AND relpages > 0), current_setting('block_size')::int
@@ -62,6 +71,7 @@ _SIZE = f"""{_FAMILY}
 
 
 class PostgresCatalog(Catalog[PostgresSession]):
+    tables_a_transaction = 100
     _missing_database: str | None = None
 
     @cached_property
@@ -101,16 +111,23 @@ class PostgresCatalog(Catalog[PostgresSession]):
 
     def table(self, path: TablePath) -> Table | None:
         _require_short(path.schema or "", path.name)
-        found = self.session.query(f"SELECT c.oid, obj_description(c.oid, 'pg_class') {_RELATION}", _key(path))
+        is_generated = "attgenerated <> ''" if self.session.connection.info.server_version >= 120000 else "FALSE"
+        found = self.session.query(_DEFINITION.format(is_generated=is_generated), _key(path))
         if not found or self._missing_database:
             return None
-        [(oid, table_comment)] = found
-        columns = tuple(
-            replace(types.column_of(name, native), nullable=nullable, comment=comment, generated=generated)
-            for name, native, nullable, comment, generated in self.session.query(_COLUMNS, [oid])
+        comments, attributes, indexes = found[0][0] or {}, found[0][1] or [], found[0][2] or []
+        typed = self.columns_of([(name, oid, modifier) for _, name, oid, modifier, *_ in attributes])
+        columns = {
+            number: replace(column, nullable=not is_required, comment=comments.get(str(number)), generated=generated)
+            for column, (number, *_, is_required, generated) in zip(typed, attributes, strict=True)
+        }
+        keys = keys_of(
+            IndexPart(name, is_primary, is_unique, columns[number].name if number > 0 else None, bool(flags & 1))
+            for name, is_primary, is_unique, numbers, options in indexes
+            if name
+            for number, flags in zip(numbers, options, strict=False)  # Columns that are only included have no flags.
         )
-        keys = keys_of(IndexPart(*row) for row in self.session.query(_INDEX_PARTS, [oid]))
-        return Table(path, columns, keys, table_comment, types.CATALOG)
+        return Table(path, tuple(columns.values()), keys, comments.get("0"), types.CATALOG)
 
     def has_table(self, path: TablePath) -> bool:
         return bool(self.session.query(f"SELECT 1 {_RELATION}", _key(path)))
@@ -137,12 +154,12 @@ class PostgresCatalog(Catalog[PostgresSession]):
 
     def columns_of(self, fields: Sequence[tuple[str, int, int]]) -> tuple[Column, ...]:
         """Each is a name, and its type's oid and modifier."""
-        natives = self.session.query(
-            f"SELECT {_BASE_TYPE.format('type', 'given')} "
-            "FROM unnest(%s::oid[], %s::int[]) WITH ORDINALITY AS field(type, given, n) ORDER BY n",
-            [[oid for _, oid, _ in fields], [modifier for _, _, modifier in fields]],
-        )
-        return tuple(types.column_of(name, native) for (name, _, _), (native,) in zip(fields, natives, strict=True))
+        built_in, natives = self.session.built_in_types, {}
+        if asked := list({field[1:] for field in fields} - built_in.keys()):
+            rows = self.session.query(_BASE_TYPES, [[oid for oid, _ in asked], [modifier for _, modifier in asked]])
+            natives = {each: native for each, (native,) in zip(asked, rows, strict=True)}
+            built_in |= {each: native for each, native in natives.items() if each[0] < _FIRST_USERS_OID}
+        return tuple(types.column_of(field[0], natives.get(field[1:]) or built_in[field[1:]]) for field in fields)
 
     def row_bytes(self, path: TablePath) -> tuple[int | None, int | None]:
         [(heap, toast, pages, rows, page_bytes)] = self.session.query(_SIZE, _key(path))
@@ -203,7 +220,9 @@ class PostgresCatalog(Catalog[PostgresSession]):
 
     def _own_types(self, table: Table) -> set[str]:
         """Of a PostgreSQL source's types, those that exist here. An enum that does not becomes text."""
-        natives = [column.native for column in table.columns if table.catalog == types.CATALOG]
+        if table.catalog != types.CATALOG:
+            return set()
+        natives = [column.native for column in table.columns]
         rows = self.session.query("SELECT t FROM unnest(%s::text[]) t WHERE to_regtype(t) IS NOT NULL", [natives])
         return {native for (native,) in rows} - _UNWRITABLE_TYPES
 
@@ -246,9 +265,8 @@ class PostgresCatalog(Catalog[PostgresSession]):
     def server(self) -> str:
         return str(self.session.query("SELECT extract(epoch FROM pg_postmaster_start_time())")[0][0])
 
-    def is_emptied_by_crash(self, path: TablePath) -> bool:
-        unlogged = f"{_FAMILY} SELECT 1 FROM family JOIN pg_class USING (oid) WHERE relpersistence = 'u' LIMIT 1"
-        return bool(self.session.query(unlogged, _key(path)))
+    def is_any_emptied_by_crash(self, paths: Sequence[TablePath]) -> bool:
+        return bool(self.session.query(_UNLOGGED, [[path.schema for path in paths], [path.name for path in paths]]))
 
     def to_be_emptied_by_crash(self, path: TablePath) -> list[str]:
         return [f"ALTER TABLE {self.session.name_of(path)} SET UNLOGGED"]

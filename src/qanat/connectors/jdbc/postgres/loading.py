@@ -25,6 +25,8 @@ from qanat.data.types import Kind
 
 _PIECE_BYTES = 256 << 10
 """The server works on one piece of a batch while the next is encoded."""
+_STAGES_KEPT = 200
+"""A session's end drops them in one transaction. With thousands that runs out of locks, and they stay behind."""
 
 
 class PostgresLoader(Loader[PostgresSession]):
@@ -91,13 +93,15 @@ class PostgresLoader(Loader[PostgresSession]):
     @contextmanager
     def _staged(self, to: Destination, rows: pa.RecordBatch) -> Iterator[str]:
         session, key = self.session, (to.table.path, tuple(to.names))
-        stage = self._stages.setdefault(key, f"pg_temp.qanat_stage_{len(self._stages)}")
+        if len(self._stages) < _STAGES_KEPT:
+            self._stages.setdefault(key, f"pg_temp.qanat_stage_{len(self._stages)}")
+        stage = self._stages.get(key, "pg_temp.qanat_stage")
         columns = ", ".join(f"{session.quote(column.name)} {column.native}" for column in to.columns)
         # Every time, since a rollback to a savepoint may have taken it away.
         session.execute(f"CREATE TEMPORARY TABLE IF NOT EXISTS {stage} ({columns})")
         self._copy(stage, to, rows)
         yield stage
-        session.execute(f"TRUNCATE {stage}")
+        session.execute(f"{'TRUNCATE' if key in self._stages else 'DROP TABLE'} {stage}")
 
     def _copy(self, table: str, to: Destination, rows: pa.RecordBatch) -> None:
         is_binary = all(_is_binary(values, column) for values, column in zip(rows.columns, to.columns, strict=True))

@@ -36,6 +36,8 @@ T = TypeVar("T")
 
 # Lost connections, deadlocks, exhausted resources, shutdowns, I/O errors; a lock timeout; a standby.
 _PASSING_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
+_OUT_OF_MEMORY = "53200"
+"""Also of room for locks. Then the server's hint names the setting."""
 # A value, a constraint, a view's check; a trigger's RAISE; a value too large for its index.
 _BAD_ROW_STATES = ("22", "23", "44", "P0001", "54000")
 _REFUSED_LOGIN = re.compile(
@@ -64,6 +66,8 @@ class PostgresSession(Session):
         self._address = address
         settings = settings_of(address)
         self.zone = settings.zone
+        self.built_in_types: dict[tuple[int, int], str] = {}
+        """The names that have been looked up, by oid and modifier."""
         libpq: dict[str, Any] = {
             "host": ",".join(host for host, _ in address.hosts),
             "port": ",".join(str(port) for _, port in address.hosts),
@@ -134,7 +138,8 @@ class PostgresSession(Session):
         if state.startswith(_PASSING_STATES) or (not state and isinstance(error, psycopg.OperationalError)):
             if self.connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.ACTIVE and not state:
                 cause = f"the server was silent for longer than socketTimeout ({cause})"
-            return TransientError(f"{self._address}: {cause}", fix="check the server, and resume the job")
+            fix = (state == _OUT_OF_MEMORY and diagnosis.message_hint) or "check the server, and resume the job"
+            return TransientError(f"{self._address}: {cause}", fix=fix)
         if state == "42501":
             return Denied(cause, fix=f"grant it to {self._address.user}")
         if state == "23503":

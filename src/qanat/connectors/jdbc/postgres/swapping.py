@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from qanat.connectors.jdbc.postgres.session import PostgresSession
@@ -72,9 +73,11 @@ class PostgresSwapper(Swapper[PostgresSession]):
         if not references:
             super().swap(shadows, references)
             return
-        steps = []
+        steps, referrers = [], defaultdict(list)
+        for reference in references:
+            referrers[reference.parent].append(reference)
         for number, shadow in enumerate(shadows):
-            key = _key_that_stays([reference for reference in references if reference.parent == shadow.target])
+            key = _key_that_stays(referrers[shadow.target])
             earlier = "TRUE"
             for place, change in enumerate(self._changes(shadow, key)):
                 steps.append(f"step_{number}_{place} AS ({change} AND {earlier} RETURNING 1)")
