@@ -72,7 +72,7 @@ class Table:
     server: str | None = None
     """Tells the server or file that it is read from apart from any other, however that is addressed."""
     origins: tuple[tuple[str, str], ...] = ()
-    """The `read_from` of the tables whose rows it holds, once it has been renamed or merged."""
+    """The `read_from` of the tables whose rows it holds, once a query, a transform or a merge has made it."""
     replaces_target: bool = False
     """Told to a sink's prepare: treat it as under `REPLACE_DATA`, whatever the save mode."""
 

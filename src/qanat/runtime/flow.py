@@ -131,8 +131,7 @@ class Flow:
                 step = options.bind(table) if options else passing(table)
             self._steps[transform.id, table.id] = step
             for output in step.tables:
-                is_moved = output.path != table.path
-                by_id[output.id][table.id] = replace(output, origins=table.read_from) if is_moved else output
+                by_id[output.id][table.id] = replace(output, origins=table.read_from) if options else output
         inputs = {table.id: table for table in tables}
         for output_id, alike in by_id.items():
             if len(alike) > 1 and rules.keeps_tables_apart:

@@ -47,7 +47,8 @@ def discover(
         raise JobError("the patterns match only Qanat's own tables", fix="name such a table, if you mean to copy it")
     session, server = catalog.session, catalog.server()
     zone = session.zone or ("UTC" if session.server_zone() is UTC else None)
-    return [(replace(table, zone=zone, server=server), entry) for table, entry in found.values()]
+    placed = [(replace(table, zone=zone, server=server), entry) for table, entry in found.values()]
+    return [(replace(table, origins=table.read_from) if entry.query else table, entry) for table, entry in placed]
 
 
 def with_keys_that_hold(session: Session, table: Table, source: str) -> Table:

@@ -12,7 +12,7 @@ from qanat.connectors.jdbc.discovery import column_named, required_column
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.connectors.placeholders import fill, fill_list
-from qanat.connectors.save_modes import SchemaPolicy
+from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy
 from qanat.data.table import Column, Key, KeyKind, Table
 from qanat.model.errors import JobError
 from qanat.model.suggestions import did_you_mean
@@ -166,4 +166,7 @@ def map_table(options: JdbcSinkOptions, table: Table, target: Table) -> TableMap
         return keyed(wanted, is_unique=False, upserts=True)
     if wanted and is_writable:
         return keyed(wanted, is_unique=False, upserts=options.support_upsert_by_query_primary_key_exist)
+    if offered and options.data_save_mode is DataSaveMode.MERGE_DATA:
+        warning = f"rows are matched by its own key ({', '.join(offered[0])}), which the source does not declare"
+        return keyed(offered[0], is_unique=True, upserts=True, warning=warning)
     return keyed(offered[0] if offered else (), is_unique=True, upserts=False)

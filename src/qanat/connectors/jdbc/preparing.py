@@ -80,6 +80,7 @@ def survey(catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Tab
             sharers[catalog.path_of(target_name(options, table))].append(table)
     targets = [_target_of(catalog, options, path, its) for path, its in sharers.items()]
     _refuse_to_empty_a_source(catalog, tables, [t.path for t in targets if options.empties_tables or t.is_replaced])
+    _refuse_to_copy_onto_itself(catalog, sharers)
     return targets
 
 
@@ -141,6 +142,15 @@ def _refuse_to_empty_a_source(catalog: Catalog[Any], tables: Sequence[Table], em
                 at=f"table {table_id}",
                 fix="name another target with database or table",
             )
+
+
+def _refuse_to_copy_onto_itself(catalog: Catalog[Any], sharers: Mapping[TablePath, Sequence[Table]]) -> None:
+    """A query or a transform may mean to change a table in place. Without one, its rows stay or are doubled."""
+    namesakes = [t for path, its in sharers.items() for t in its if t.path == path and t.server and not t.origins]
+    server = catalog.server() if namesakes else None
+    if same := next((table for table in namesakes if table.server == server), None):
+        cause = "it is both source and target, so it would be copied onto itself"
+        raise JobError(cause, at=f"table {same.id}", fix="name another target with database or table")
 
 
 def _look_at(

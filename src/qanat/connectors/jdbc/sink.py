@@ -52,6 +52,8 @@ class JdbcSink(JdbcEndpoint, Sink):
         self._options = options
 
     def check(self, tables: Sequence[Table], may_hold_checkpoint: bool) -> Guarantee:
+        if not tables:
+            return self._options.guarantee(may_hold_checkpoint)
         session, is_missing = self._connect_to_look(tables)
         with session:
             if is_missing:
@@ -101,6 +103,8 @@ class JdbcSink(JdbcEndpoint, Sink):
             self.read_back(tables).close()
 
     def prepare(self, tables: Sequence[Table], may_hold_checkpoint: bool, fence: Fence) -> SinkSetup:
+        if not tables:  # As from a file that is empty.
+            return SinkSetup(self._options.guarantee(may_hold_checkpoint), {"commit_table": None, "place": None})
         self._aim_at(tables)
         with self._connect_or_create(tables[0], fence) as session:
             session.limit_lock_waits(True)
