@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from qanat.model.errors import ConfigError
 from qanat.model.masking import Masker
 from qanat.plan.model import Plan
 from qanat.plan.syncing import require_comparable
@@ -25,6 +26,8 @@ def verify_plan(
         require_comparable(plan.pipelines, repairs)
         all_sources = [Sources(pipeline, settings, host) for pipeline in plan.pipelines]
         paths = list(dict.fromkeys(path for sources in all_sources for path in sources.paths()))
+        if not paths:
+            raise ConfigError("no table reaches a sink, so there is nothing to compare")
         for pattern in patterns:
             if not any(globs.matches(pattern, path) for path in paths):
                 raise globs.no_match(pattern, paths)

@@ -234,3 +234,36 @@ def test_two_sinks_of_one_table_are_refused_before_either_deletes_the_rows_of_th
     with pytest.raises(JobError, match="the other's rows"):
         verify.all(sources, sinks, repairs=True, deletes_extra=True)
     assert rows_of(target, "t") == Counter(ROWS)
+
+
+def test_rows_with_null_in_their_key_are_not_taken_for_one_another(sqlite, postgres, verify):
+    columns = "id int UNIQUE, note text"
+    fill(sqlite, [(None, "a"), (None, "a"), (None, "b"), (1, "c")], columns)
+    fill(postgres, [(None, "a"), (1, "c")], columns)
+
+    verdict = verify(table_of(sqlite), into(postgres), repairs=True)
+
+    assert counts(verdict.repair.before) == {"missing": 2}
+    assert rows_of(postgres, "t") == rows_of(sqlite, "t")
+
+
+def test_a_validators_table_of_errors_is_not_compared(sqlite, postgres, verify):
+    fill(sqlite, [*ROWS, (4, None)])
+    fill(postgres, ROWS)
+    validator = {"plugin_name": "DataValidator", "row_error_handle_way": "ROUTE_TO_TABLE"}
+    validator["row_error_handle_way.error_table"] = "errors"
+    validator["field_rules"] = [{"field_name": "note", "rule_type": "NOT_NULL"}]
+
+    assert verify(table_of(sqlite), into(postgres), validator).is_equal
+
+
+def test_the_older_self_of_a_row_that_is_now_set_aside_is_not_deleted(sqlite, postgres, verify):
+    fill(sqlite, [(1, "1"), (2, "no number")])
+    fill(postgres, stored := [(1, 1), (2, 2)], "id int PRIMARY KEY, note int")
+    source = by_cursor(sqlite, "id", **{"incremental.mirror_deletes": True})
+    sql = {"plugin_name": "Sql", "query": "SELECT id, CAST(note AS INT) AS note FROM t"}
+
+    verdict = verify(source, into(postgres), sql, repairs=True, job__name="named", rejects__table="bad")
+
+    assert (counts(verdict), verdict.set_aside) == ({"extra": 1}, 1)
+    assert rows_of(postgres, "t") == Counter(stored)

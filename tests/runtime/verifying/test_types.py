@@ -184,3 +184,14 @@ def test_text_that_the_server_cannot_read_is_a_missing_row(sqlite, postgres, ver
 
     assert (counts(verdict.repair.before), firsts(verdict)) == ({"missing": 2}, [("missing", "no uuid")])
     assert "a repair was refused" in str(verdict)
+
+
+def test_a_time_with_no_zone_is_read_in_the_servers_even_if_that_has_no_name(mysql, postgres, verify):
+    mysql.execute("CREATE TABLE t (id int PRIMARY KEY, at datetime); INSERT INTO t VALUES (1, '2024-06-01 12:00')")
+    postgres.execute(f"ALTER DATABASE {postgres.name} SET timezone = 'ABC-3:30'")
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, at timestamptz)")
+    direct.copy(mysql, postgres, "t")
+
+    assert verify(table_of(mysql), into(postgres)).is_equal
+    postgres.execute("UPDATE t SET at = '2024-06-01 12:00+00'")
+    assert firsts(verify(table_of(mysql), into(postgres))) == [("changed", "1", "at")]

@@ -87,8 +87,9 @@ class CaptureSource(JdbcEndpoint, Source):
         if self.options.startup in (Startup.INITIAL, Startup.SNAPSHOT_ONLY):
             with self.opened_log(fence) as log:
                 snapshots = Snapshots(self.options, self.dialect, log)
-                for table_id, definition in self._definitions.items():
-                    cuts[table_id], its_splits = self._cut(snapshots, definition, pace)
+                # With no log to follow, some of the tables can be read alone.
+                for table_id in [table.id for table in tables] if tables and not self._log_work else self._definitions:
+                    cuts[table_id], its_splits = self._cut(snapshots, self._definitions[table_id], pace)
                     splits += [((table_id, number), split) for number, split in enumerate(its_splits)]
         shares, listed = [], []
         for members in share_out([split.weight for _, split in splits], pace.readers):

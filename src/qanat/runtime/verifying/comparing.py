@@ -6,7 +6,6 @@ differ. Where a log may be on its way to the target, a third follows after a pau
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -26,7 +25,6 @@ from qanat.runtime.verifying.verdicts import Fault, Verdict
 
 _CHECKPOINTS_TO_WAIT = 3
 _LONGEST_PAUSE_SECONDS = 60
-_TICK_SECONDS = 0.1
 _MISFITS = "the source has values that the target's columns cannot hold"
 _MOVING = "its source may be moving: these keys differed twice, {:g} s apart, as they would if the job only lags"
 
@@ -60,7 +58,7 @@ class Comparer:
         tally, piles = self._sieve(suspects, ranges, rejected, shelf)
         outcomes = {each: self._judge(each, piles[each], tally, shelf) for each in suspects}
         if moving := [each for each in suspects if each.is_followed and not outcomes[each].verdict.is_equal]:
-            self._pause()
+            self.host.sleep(self._pause_seconds)
             tally, later = self._sieve(moving, ranges, rejected, shelf)
             outcomes |= {each: self._judge(each, (*piles[each], *later[each]), tally, shelf) for each in moving}
         return outcomes
@@ -83,15 +81,16 @@ class Comparer:
         return look(self.sources, subjects, self.host, keeping(0), keeping(1)), piles
 
     def _judge(self, subject: Subject, piles: Sequence[Pile], tally: Tally, shelf: Shelf) -> Outcome:
-        remedy = Remedy(shelf) if self.repairs else None
-        findings = Findings(subject, self.mask, remedy, may_delete=self.deletes_extra or subject.is_mirror)
+        verdict, remedy = _verdict(subject, tally), Remedy(shelf) if self.repairs else None
+        # A row that is set aside on the way has no key yet, so its older self in the target looks extra.
+        is_mirror = subject.copy.is_emptied or (subject.mirrors_deletes and not verdict.set_aside)
+        findings = Findings(subject, self.mask, remedy, may_delete=self.deletes_extra or is_mirror)
         for part in parts_of(piles, self.host.progress):
             findings.add(part)
             self.host.progress()
         notes = [_MISFITS] if findings.has_misfits else []
         if subject.is_followed and findings.counts.total():
             notes.append(_MOVING.format(self._pause_seconds))
-        verdict = _verdict(subject, tally)
         verdict = replace(
             verdict,
             counts=dict(findings.counts),
@@ -105,12 +104,6 @@ class Comparer:
     @property
     def _pause_seconds(self) -> float:
         return min(_CHECKPOINTS_TO_WAIT * checkpoint_interval(self.settings), _LONGEST_PAUSE_SECONDS)
-
-    def _pause(self) -> None:
-        deadline = time.monotonic() + self._pause_seconds
-        while time.monotonic() < deadline:
-            self.host.progress()
-            time.sleep(_TICK_SECONDS)
 
 
 def _adding_to(checksums: Checksums) -> Take:

@@ -16,11 +16,10 @@ from qanat.connectors.contract import Fence
 from qanat.data.batch import Batch
 from qanat.runtime.connectors import blaming
 from qanat.runtime.flow import Origin
-from qanat.runtime.verifying.host import Host
+from qanat.runtime.verifying.host import TICK_SECONDS, Host
 from qanat.runtime.verifying.ranges import prints_of
 from qanat.runtime.verifying.subjects import Sources, Subject
 
-_TICK_SECONDS = 0.1
 _CLOSE_SECONDS = 0.5
 
 Take = Callable[[Subject, Batch, pa.RecordBatch, int], None]
@@ -78,8 +77,8 @@ class _TargetReader:
 
     def wait(self, host: Host) -> None:
         seen = 0
-        while not wait([self._outcome], _TICK_SECONDS).done:
-            host.waiting() if seen == self._batches else host.progress()
+        while not wait([self._outcome], TICK_SECONDS).done:
+            host.heard(has_progressed=self._batches > seen)
             seen = self._batches
         self._outcome.result()
 

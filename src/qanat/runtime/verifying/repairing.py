@@ -28,7 +28,7 @@ _ROUNDS = 3
 _MOST_REFUSALS = 1000
 """In one table. Each costs several statements."""
 _SPARED = (
-    "extra rows are kept, since this job never deletes them, and they may be another's; "
+    "extra rows are kept, since they may be another job's, or kept on purpose; "
     "if the table is this job's alone, `qanat verify --repair --delete-extra` deletes them"
 )
 _UNKEYED = "rows without a key cannot be deleted singly; copy the table again with data_save_mode = REPLACE_DATA"

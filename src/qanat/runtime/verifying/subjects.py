@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
@@ -10,6 +11,7 @@ from dataclasses import dataclass, replace
 from qanat.connectors.contract import Pace, Reject, Source
 from qanat.connectors.failed_tables import FailedTables
 from qanat.connectors.readback import Copy, ReadBack
+from qanat.data import changes
 from qanat.data.batch import Batch
 from qanat.data.table import Table, TablePath
 from qanat.model.errors import JobError
@@ -17,6 +19,7 @@ from qanat.plan.model import Pipeline, Plugin, Settings
 from qanat.plan.plugins import sink_options, source_options
 from qanat.runtime.connectors import blaming, setting_of
 from qanat.runtime.flow import Flow, Origin
+from qanat.runtime.pacing import Throttle
 from qanat.runtime.read_ahead import ReadAhead
 from qanat.runtime.verifying.host import Host
 
@@ -28,8 +31,8 @@ class Subject:
     back: ReadBack
     copy: Copy
     origins: frozenset[Origin]
-    is_mirror: bool
-    """The job itself deletes from it whatever its sources do not give."""
+    mirrors_deletes: bool
+    """The job deletes from it the rows that its sources no longer have."""
     is_followed: bool
     """A log may be writing to it."""
 
@@ -72,8 +75,8 @@ class Sources:
             for copy in back.copies:
                 origins = frozenset(origin for each in copy.table_ids for origin in self._flow.feeding(plugin.id, each))
                 feeders = {source for source, _ in origins}
-                is_mirror = copy.is_emptied or feeders <= mirrors
-                subjects.append(Subject(len(subjects), plugin, back, copy, origins, is_mirror, bool(feeders & logs)))
+                is_mirror, is_followed = feeders <= mirrors, bool(feeders & logs)
+                subjects.append(Subject(len(subjects), plugin, back, copy, origins, is_mirror, is_followed))
         return subjects
 
     def rows(self, subjects: Sequence[Subject], set_aside: Counter[Origin]) -> Generator[tuple[Subject, Batch] | None]:
@@ -90,7 +93,7 @@ class Sources:
                     elif isinstance(event, Batch) and len(event) and (source.id, event.table.id) in origins:
                         for sink, batch in self._routed(source, event, set_aside):
                             if subject := by_table.get((sink.id, batch.table.id)):
-                                yield subject, batch
+                                yield subject, _as_plain_rows(batch)
 
     def _describe(self, plugin: Plugin) -> Sequence[Table]:
         failed = FailedTables(is_allowed=bool(self._failed))
@@ -113,7 +116,7 @@ class Sources:
         return [table.path, *(self._paths[origin] for origin in self._flow.feeding(sink.id, table.id))]
 
     def _events(self, plugin: Plugin, tables: Sequence[Table]) -> Generator[object]:
-        source = self._sources[plugin.id]
+        source, throttle = self._sources[plugin.id], Throttle(self._settings, time.monotonic())
         with self._host.using(plugin, "reading rows to compare") as fence:
             with blaming(plugin):
                 shares = source.divide(tables, Pace(readers=1), fence) if tables else ()
@@ -122,7 +125,9 @@ class Sources:
                     reader = source.open(tables, share.work, None, fence)
                 with closing(ReadAhead(reader, plugin)) as events:
                     for event in events:
-                        self._host.waiting() if event is None else self._host.progress()
+                        self._host.heard(has_progressed=event is not None)
+                        if isinstance(event, Batch):
+                            self._host.sleep(throttle.delay(event, time.monotonic()))
                         yield event
 
     def _routed(self, source: Plugin, batch: Batch, set_aside: Counter[Origin]) -> Iterator[tuple[Plugin, Batch]]:
@@ -130,3 +135,11 @@ class Sources:
             set_aside[source.id, batch.table.id] += 1
 
         return self._flow.route(source, batch, lambda p, _: blaming(p), count if self._settings.rejects_place else None)
+
+
+def _as_plain_rows(batch: Batch) -> Batch:
+    if batch.kinds is not None and changes.is_removal(batch.kinds).true_count:
+        raise JobError(
+            "updates or deletes reach its sink, and only plain rows can be compared", at=f"table {batch.table.id}"
+        )
+    return batch

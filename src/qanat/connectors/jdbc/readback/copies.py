@@ -61,6 +61,7 @@ class JdbcReadBack(ReadBack):
     def read(self, copies: Sequence[Copy], fence: Fence) -> Generator[tuple[Copy, Batch]]:
         dialect = self._sink.dialect
         with self._sink.connect(fence) as session:
+            session.limit_lock_waits(True)
             catalog = dialect.catalog(session)
             for copy in copies:
                 path = self._targets[copy].path
@@ -91,6 +92,7 @@ class JdbcReadBack(ReadBack):
     @contextmanager
     def mending(self, fence: Fence) -> Iterator[Mender]:
         with self._sink.connect(fence, writes=True) as session:
+            session.limit_lock_waits(True)
             tables = {copy: target.table for copy, target in self._targets.items()}
             yield JdbcMender(self._sink.dialect, session, self._options, tables, fence)
 
