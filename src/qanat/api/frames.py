@@ -24,10 +24,7 @@ class Rows(Protocol):
 def spool(rows: Rows, path: Path) -> None:
     try:
         reader = _reader_of(rows)
-        if not reader.schema.names:
-            raise ConfigError("the rows have no columns")
-        if twice := [name for name, count in Counter(reader.schema.names).items() if count > 1]:
-            raise ConfigError(f"the rows have several columns named {twice[0]!r}", fix="rename one")
+        _require_plain_columns(reader.schema)
         with pq.ParquetWriter(path, reader.schema, use_dictionary=False, write_statistics=False) as writer:
             for batch in reader:
                 writer.write_batch(batch, _ROWS_IN_A_GROUP)
@@ -36,6 +33,16 @@ def spool(rows: Rows, path: Path) -> None:
         raise ConfigError(f"the rows cannot be taken: {cause}", fix="give each column one plain type") from None
     except OSError as error:
         raise QanatError(f"the rows cannot be spooled: {error}", fix="set TMPDIR to a folder with room") from None
+
+
+def _require_plain_columns(schema: pa.Schema) -> None:
+    if not schema.names:
+        raise ConfigError("the rows have no columns")
+    if twice := [name for name, count in Counter(schema.names).items() if count > 1]:
+        raise ConfigError(f"the rows have several columns named {twice[0]!r}", fix="rename one")
+    if durations := [field.name for field in schema if pa.types.is_duration(field.type)]:
+        cause = f"the column {durations[0]!r} holds durations, which would lose their unit"
+        raise ConfigError(cause, fix="turn them into a number, such as of seconds")
 
 
 def _reader_of(rows: Any) -> pa.RecordBatchReader:

@@ -51,6 +51,8 @@ def _sink_at(text: str, source: Files, table: str | None, key: Sequence[str], re
     if isinstance(target, Files):
         if key:
             raise ConfigError("files have no key", fix="leave key out")
+        if "." in (table or ""):
+            raise ConfigError("files have no schema for a dot to set apart", fix="name the table without one")
         storages.require_free(target, [table or ""], request)
         return job.sink_of(request, source, target)
     sink = job.sink_of(request, source, databases.look_at_target(target, around).database)

@@ -27,25 +27,26 @@ def preview_job(path: Path, variables: Sequence[str], rows: int, patterns: Seque
         return
     for warning in found["warnings"]:
         say(f"warning: {warning}", sys.stderr)
-    say("\n\n".join(part for sink in found["sinks"] for part in _parts_of(sink)) or "No table reaches a sink.")
+    parts = [part for sink in found["sinks"] for part in _parts_of(sink, wants_rows=rows > 0)]
+    say("\n\n".join(parts) or "No table reaches a sink.")
 
 
-def _parts_of(sink: SinkPreview) -> Iterator[str]:
+def _parts_of(sink: SinkPreview, wants_rows: bool) -> Iterator[str]:
     yield f"{sink['sink']}: {sink['target']}" if sink["target"] else sink["sink"]
-    yield from map(_table_text, sink["tables"])
+    yield from (_table_text(table, wants_rows) for table in sink["tables"])
     if sink["problem"]:
         yield f"What would create the targets is unknown: {sink['problem']}"
     elif sink["statements"]:
         yield "\n".join(["Before the first row:", *(f"{statement};" for statement in sink["statements"])])
 
 
-def _table_text(table: TablePreview) -> str:
+def _table_text(table: TablePreview, wants_rows: bool) -> str:
     key = f"key ({', '.join(table['key'])})" if table["key"] else "no key"
     names = [_visible(column["name"]) for column in table["columns"]]
     types = [_visible(column["type"]) + ("" if column["nullable"] else " not null") for column in table["columns"]]
     rows = [list(map(_cell, row)) for row in table["rows"]]
     lines = [_visible(f"{table['table']}, {key}"), columns([names, types, *rows])]
-    return "\n".join(lines if rows else [*lines, "(no rows)"])
+    return "\n".join(lines if rows or not wants_rows else [*lines, "(no rows)"])
 
 
 def _cell(value: str | None) -> str:
