@@ -182,6 +182,14 @@ def test_the_columns_of_json_come_from_every_row():
     assert kinds == {"n": "decimal", "mixed": "string", "zip": "string", "late": "boolean", "o": "string"}
 
 
+def test_a_broken_line_of_json_is_refused_unless_the_job_will_set_it_aside():
+    put({"a.jsonl": b'{"a":1}\n{"b":oops}\n{"a":"\xff"}\n{"c":2}\n'})
+
+    with pytest.raises(ConfigError, match=r"a\.jsonl:[23]"):
+        planned("a.jsonl")
+    assert read_by(planned("a.jsonl", rejects="bad"))["a"].names == ("a", "c")
+
+
 @pytest.mark.parametrize(
     ("files", "source", "target", "flags", "cause"),
     [
@@ -192,6 +200,7 @@ def test_the_columns_of_json_come_from_every_row():
         (["in/a.csv"], "in/*.csv", "out.db", {}, "choose with --table"),
         (["in/a.csv"], "in", "in/copy", {}, "would write where it reads"),
         (["a.csv"], "a.csv", "./a.csv", {"replace": True}, "would write where it reads"),
+        (["in/a.csv"], "in", "out.db", {"rejects": "in/bad"}, "would take the rejects for a table"),
         (["a.csv", "b.csv"], "a.csv", "b.csv", {}, "this file exists"),
         (["a.csv", "lake/a/part-0.parquet"], "a.csv", "lake", {}, "rows could be doubled"),
         (["a.csv", "lake/a/thesis.doc"], "a.csv", "lake", {"replace": True}, "which no copy wrote"),

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.file.formats.cells.inference import Inference
-from qanat.connectors.file.formats.json.chunks import records_of
+from qanat.connectors.file.formats.contract import InputFile
+from qanat.connectors.file.formats.json.chunks import Lines, has_a_value_a_line, lines_of, records_of
 from qanat.connectors.file.formats.json.decoding import EXACT, Number
-from qanat.connectors.file.formats.json.scanning import BadJson
+from qanat.connectors.file.formats.json.scanning import BadJson, Record
 from qanat.connectors.file.source.listing import list_files
 from qanat.connectors.file.source.options import FileTable
 from qanat.connectors.file.source.unpacking.files import unpack
@@ -25,9 +26,9 @@ _ROWS_AT_ONCE = 10_000
 _MOST_COLUMNS = 2000
 
 
-def json_fields(storage: Storage, table: FileTable) -> dict[str, str]:
+def json_fields(storage: Storage, table: FileTable, sets_rows_aside: bool) -> dict[str, str]:
     columns: dict[str, _Column] = defaultdict(lambda: _Column(table))
-    for rows in _rows_of(storage, table):
+    for rows in _rows_of(storage, table, sets_rows_aside):
         for name in dict.fromkeys(chain.from_iterable(rows)):
             columns[name].see([value for row in rows if (value := row.get(name)) is not None])
             if len(columns) > _MOST_COLUMNS:
@@ -36,17 +37,34 @@ def json_fields(storage: Storage, table: FileTable) -> dict[str, str]:
     return {name: column.type for name, column in columns.items()}
 
 
-def _rows_of(storage: Storage, table: FileTable) -> Iterator[list[dict[str, Json]]]:
+def _rows_of(storage: Storage, table: FileTable, sets_rows_aside: bool) -> Iterator[list[dict[str, Json]]]:
     """What is no object is left for the job to refuse, or to set aside."""
     for entry in list_files(storage, table).files:
         for file in unpack(storage, entry, table, must_seek=False):
-            with file.open() as stream:
-                try:
-                    for run in records_of(stream, table, _ROWS_AT_ONCE):
-                        rows = EXACT.decode(f"[{','.join(record.text for record in run.found)}]")
-                        yield [row for row in rows if isinstance(row, dict)]
-                except BadJson as bad:
-                    raise ConfigError(bad.cause, at=f"{file.name}:{bad.line}", fix=bad.fix) from None
+            try:
+                for records in _records_in(file, table, sets_rows_aside):
+                    rows = EXACT.decode(f"[{','.join(record.text for record in records)}]")
+                    yield [row for row in rows if isinstance(row, dict)]
+            except BadJson as bad:
+                raise ConfigError(bad.cause, at=f"{file.name}:{bad.line}", fix=bad.fix) from None
+
+
+def _records_in(file: InputFile, table: FileTable, sets_rows_aside: bool) -> Iterator[list[Record]]:
+    with file.open() as stream:
+        skips_bad_lines = sets_rows_aside and has_a_value_a_line(stream, table)
+    with file.open() as stream:
+        if skips_bad_lines:
+            yield from map(_sound_records, lines_of(stream, None, table.encoding, _ROWS_AT_ONCE))
+        else:
+            yield from (run.found for run in records_of(stream, table, _ROWS_AT_ONCE, sets_rows_aside))
+
+
+def _sound_records(lines: Lines) -> list[Record]:
+    try:
+        return list(lines.records())
+    except BadJson:
+        half = len(lines) // 2
+        return _sound_records(lines[:half]) + _sound_records(lines[half:]) if half else []
 
 
 class _Column:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from qanat.connectors.file.sink.clashes import is_within
 from qanat.connectors.file.sink.options import TRANSACTION_ID
 from qanat.data.table import TablePath
 from qanat.jobfile.writing import environment_for, read_own_text, to_hocon
@@ -42,11 +43,11 @@ def plan_copy(source_text: str, target_text: str, request: Request, around: Surr
     source, target = place_of(source_text, "FROM", around), place_of(target_text, "TO", around)
     require_sense(request, source, target)
     if request.rejects and "/" in request.rejects:
-        request = replace(request, rejects=os.path.realpath(request.rejects))
+        request = replace(request, rejects=_folder_for_rejects(request.rejects, source))
 
     seen = None
     if isinstance(source, Files):
-        files = storages.tables_in(source, request.tables)
+        files = storages.tables_in(source, request.tables, sets_rows_aside=request.rejects is not None)
         tables, source_block = [TablePath(None, None, n) for n in files], job.file_source(source, [*files.values()])
     else:
         seen = _seen(partial(databases.look_at_source, source, request.tables, around), source, request.print)
@@ -87,6 +88,13 @@ def planned(values: Mapping[str, Json]) -> Copy:
 def _with_sides(pipeline: Pipeline) -> Pipeline:
     sources = tuple(replace(source, at="FROM") for source in pipeline.sources)
     return replace(pipeline, sources=sources, sinks=tuple(replace(sink, at="TO") for sink in pipeline.sinks))
+
+
+def _folder_for_rejects(given: str, source: Place) -> str:
+    folder = os.path.realpath(given)
+    if isinstance(source, Files) and not source.site and is_within(folder, os.path.realpath(source.path)):
+        raise ConfigError("the next copy would take the rejects for a table", at=folder, fix="keep them outside FROM")
+    return folder
 
 
 def _seen(look: Callable[[], Sight], database: Database, may_fail: bool) -> Sight:

@@ -28,7 +28,7 @@ _USE_AN_ENDING = f"a file's name must end in one of {endings.KNOWN}"
 _NAMED = 5
 
 
-def tables_in(source: Files, patterns: Sequence[str]) -> dict[str, dict[str, Json]]:
+def tables_in(source: Files, patterns: Sequence[str], sets_rows_aside: bool = False) -> dict[str, dict[str, Json]]:
     """The source's options for each table, by its name."""
     with closing(source.storage()) as storage:
         sets = _sets_at(storage, source, warns=not patterns)
@@ -37,7 +37,7 @@ def tables_in(source: Files, patterns: Sequence[str]) -> dict[str, dict[str, Jso
         patterns = [endings.stem_of(pattern) for pattern in patterns] or ["*"]
         names = {path.name for path in choosing.matching(patterns, paths, str(source))}
         folders.require_one_table_each(sets := [each for each in sets if each.name in names])
-        tables = {each.name: options for each in sets if (options := _options_of(storage, each))}
+        tables = {each.name: options for each in sets if (options := _options_of(storage, each, sets_rows_aside))}
     if not tables:
         raise ConfigError("there are no rows here to tell the columns", at=str(source))
     return tables
@@ -62,14 +62,14 @@ def _sets_at(storage: Storage, source: Files, *, warns: bool) -> list[FileSet]:
     return [folders.file_set(path, source.ending)]
 
 
-def _options_of(storage: Storage, files: FileSet) -> dict[str, Json] | None:
+def _options_of(storage: Storage, files: FileSet, sets_rows_aside: bool) -> dict[str, Json] | None:
     if "${" in files.path:
         raise ConfigError("a job would take the ${ in this path for a variable", at=files.path, fix="rename it")
     schema: dict[str, Json] = {"table": files.name}
     if files.ending.format == Format.JSON:
         from qanat.service.copying.json_types import json_fields  # It loads Arrow, which other copies do without.
 
-        if not (fields := json_fields(storage, FileTable.model_validate(files.options))):
+        if not (fields := json_fields(storage, FileTable.model_validate(files.options), sets_rows_aside)):
             log.warning("%s: no row tells its columns, so there is no table %s", files.path, files.name)
             return None
         schema["fields"] = fields
