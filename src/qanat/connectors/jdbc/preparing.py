@@ -126,7 +126,7 @@ def _require_mergeable(catalog: Catalog[Any], target: Target) -> None:
         if _has_rows(catalog, target.path):
             raise JobError(
                 "it has rows, and no key to merge by, so they could be doubled",
-                fix="use --replace, empty it, or give it a key. In a job file: REPLACE_DATA, or APPEND_DATA to add rows",
+                fix="use --replace, empty it, or give it a key. In a job file: REPLACE_DATA, or APPEND_DATA to add",
             )
 
 
