@@ -4,11 +4,13 @@ import json
 import shlex
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 from tests.support.databases import ServerDatabase
 
 QANAT = "qanat"
 PARALLELISM = 2
+_QANAT_COMMAND = ["env", "-u", "QANAT_STORE", "-u", "QANAT_SERVER", sys.executable, "-m", "qanat"]
 
 
 def contestants(source: ServerDatabase, target: ServerDatabase, folder: Path) -> dict[str, str]:
@@ -73,8 +75,15 @@ def _qanat(source: ServerDatabase, target: ServerDatabase, folder: Path) -> str:
 
 
 def qanat_run(job_file: Path, home: Path) -> str:
-    arguments = ["env", "-u", "QANAT_STORE", "-u", "QANAT_SERVER", sys.executable, "-m", "qanat", "run", job_file]
-    return _command(arguments, QANAT_HOME=home)
+    return _command([*_QANAT_COMMAND, "run", job_file], QANAT_HOME=home)
+
+
+def qanat_copy(source: ServerDatabase, target: ServerDatabase, home: Path, *flags: str) -> str:
+    def url(database: ServerDatabase) -> str:
+        account = f"//{database.user}:{quote(database.password, safe='')}@"
+        return str(jdbc_block(database)["url"]).removeprefix("jdbc:").replace("//", account, 1)
+
+    return _command([*_QANAT_COMMAND, "copy", url(source), url(target), *flags], QANAT_HOME=home)
 
 
 def jdbc_block(database: ServerDatabase, /, **options: object) -> dict[str, object]:

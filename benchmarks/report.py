@@ -45,7 +45,7 @@ class Report:
         headings = ("median s", "min s", "max s", "client CPU s", "peak RSS MB", "PSS MB")
         return "\n".join(
             [
-                _row(self.route, *headings),
+                row(self.route, *headings),
                 *map(self._contestant_row, self.runs),
                 f"Time:   {self.ratio:.2f} times `{self.fastest_pipe}` {verdict(self.ratio, GOAL_RATIO)}",
                 f"Memory: {rss_mb:.0f} MB over all of Qanat's processes {verdict(rss_mb, GOAL_MEMORY_MB)}",
@@ -57,10 +57,10 @@ class Report:
         seconds = [median(walls), min(walls), max(walls), median(run.cpu_seconds for run in self.runs[name])]
         hungriest = self.hungriest_run(name)
         megabytes = [hungriest.peak_rss_mb, hungriest.pss_at_peak_mb]
-        return _row(name, *(f"{value:.2f}" for value in seconds), *(f"{value:.0f}" for value in megabytes))
+        return row(name, *(f"{value:.2f}" for value in seconds), *(f"{value:.0f}" for value in megabytes))
 
 
-def _row(label: str, *cells: str) -> str:
+def row(label: str, *cells: str) -> str:
     return f"{label:<22}" + "".join(f"{cell:>14}" for cell in cells)
 
 

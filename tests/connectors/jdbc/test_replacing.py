@@ -96,13 +96,14 @@ def test_old_rows_stay_until_the_finish_and_all_that_hangs_on_the_table_survives
     old.execute("DROP INDEX by_extra" + (" ON t" if old.kind in ("mysql", "mariadb") else ""))
 
 
-def test_a_snapshot_from_before_the_swap_still_shows_the_old_rows(server_database):
+@pytest.mark.parametrize("read_first", ["t", "u"])
+def test_a_readers_transaction_does_not_delay_the_swap_and_still_shows_the_old_rows(server_database, read_first):
     server_database.execute("CREATE TABLE t (id int, n int); CREATE TABLE u (id int); INSERT INTO t VALUES (1, 1)")
     run = Run(server_database, batch_of(T, (2, 2)))
     with closing(server_database.connect()) as connection:
         cursor = connection.cursor()
         cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ" if server_database.kind == "postgres" else "BEGIN")
-        cursor.execute("SELECT * FROM u")
+        cursor.execute(f"SELECT * FROM {read_first}")
         run.finish()
         cursor.execute("SELECT * FROM t")
 
