@@ -8,7 +8,6 @@ import typer
 from qanat.cli.commands import reporting_errors
 from qanat.cli.copy_app import TablePatterns
 from qanat.cli.parameters import AsJson, JobFile, Variables
-from qanat.model.pandas_hiding import show_pandas
 
 
 def verify(
@@ -25,7 +24,6 @@ def verify(
     """Compare a job's targets with its sources. Exits with 0 if they are equal, 1 if not, and 2 if it cannot tell."""
     if deletes_extra and not repairs:
         raise typer.BadParameter("it is a part of repairing; add --repair", param_hint="--delete-extra")
-    show_pandas()  # The job's own Python code runs in this process.
     from qanat.cli.verifying import verify_job
 
     with reporting_errors():

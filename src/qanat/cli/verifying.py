@@ -14,16 +14,22 @@ from qanat.jobfile.reading import read_job
 from qanat.model.errors import ConfigError, QanatError
 from qanat.model.json import Json
 from qanat.model.masking import Masker
+from qanat.model.pandas_hiding import hide_pandas
 from qanat.plan.planner import plan_job
+from qanat.plan.plugins import runs_users_code
 from qanat.runtime.verifying.verdicts import Verdict
-from qanat.service.checking import collecting_warnings
-from qanat.service.verifying import verify_plan
 
 
 def verify_job(
     path: Path, variables: Sequence[str], patterns: Sequence[str], repairs: bool, deletes_extra: bool, as_json: bool
 ) -> bool:
     plan = plan_job(read_job(path, variables_of(variables)))
+    if not any(runs_users_code(transform) for pipeline in plan.pipelines for transform in pipeline.transforms):
+        hide_pandas()
+    # Only now, since these make Arrow look for pandas.
+    from qanat.service.checking import collecting_warnings
+    from qanat.service.verifying import verify_plan
+
     warnings = list(plan.warnings)
     try:
         with redirect_stdout(sys.stderr), collecting_warnings(warnings.append):  # A Python transform may print.

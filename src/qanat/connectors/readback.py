@@ -37,6 +37,8 @@ class Copy:
     """Of the rows that share a key, it keeps one."""
     is_emptied: bool = False
     """Each run deletes all that it held before."""
+    is_twin: bool = False
+    """Its tables come from a like server and have just these columns, so equal rows are sent as equal bytes."""
 
 
 class Mender(ABC):
@@ -69,7 +71,7 @@ class ReadBack(ABC):
 
     @abstractmethod
     def found(self, copy: Copy, stored: Batch) -> list[pa.Array]:
-        """The texts of rows that `read` gave."""
+        """The texts of rows that `read` gave, or of their first columns."""
 
     @abstractmethod
     def rejects(self, table_name: str) -> Iterator[Batch]:

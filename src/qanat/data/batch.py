@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -124,15 +124,30 @@ class Batch:
         return self
 
 
+class Layout(NamedTuple):
+    """For whoever needs less than all the values of an `EncodedBatch`."""
+
+    row_sizes: Sequence[int]
+    decode_first: Callable[[int], list[pa.Array]]
+    """So many of its columns."""
+
+
 class EncodedBatch(Batch):
     """Inserts as their server sent them. They are decoded on first use, so a like server can take them as they are."""
 
     def __init__(
-        self, table: Table, encoding: str, data: bytearray, count: int, decode: Callable[[], list[pa.Array]]
+        self,
+        table: Table,
+        encoding: str,
+        data: bytearray,
+        count: int,
+        decode: Callable[[], list[pa.Array]],
+        layout: Layout | None = None,
     ) -> None:
         super().__init__(table, None)
         self.encoding = encoding
         self.data = data
+        self.layout = layout
         self._count = count
         self._decode = decode
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import accumulate, repeat
 
 import mmh3
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from qanat.data.packets import positions
 
 # No UTF-8 text holds these bytes, so rows that differ never join into the same line.
 _BETWEEN = pa.scalar(b"\xff", pa.binary())
@@ -19,6 +21,16 @@ def digests(texts: Sequence[pa.Array], salt: int = 0) -> pa.Array:
     """16 bytes for each row of these columns. Arrow has no hash kernel, but no Python code runs for a row."""
     columns = [column.view(pa.binary()) for column in texts]
     lines = pc.binary_join_element_wise(*columns, _BETWEEN, null_handling="replace", null_replacement=_NULL)
+    return _hashed(lines, salt)
+
+
+def digests_of_pieces(data: bytearray, sizes: Sequence[int], salt: int = 0) -> pa.Array:
+    """For rows that lie end to end."""
+    offsets = positions(accumulate(sizes, initial=0)).buffers()[1]
+    return _hashed(pa.Array.from_buffers(pa.binary(), len(sizes), [None, offsets, pa.py_buffer(data)]), salt)
+
+
+def _hashed(lines: pa.Array, salt: int) -> pa.Array:
     data = b"".join(map(mmh3.mmh3_x64_128_digest, lines.to_pylist(), repeat(salt)))
     return pa.Array.from_buffers(_DIGEST, len(lines), [None, pa.py_buffer(data)])
 

@@ -195,3 +195,11 @@ def test_a_time_with_no_zone_is_read_in_the_servers_even_if_that_has_no_name(mys
     assert verify(table_of(mysql), into(postgres)).is_equal
     postgres.execute("UPDATE t SET at = '2024-06-01 12:00+00'")
     assert firsts(verify(table_of(mysql), into(postgres))) == [("changed", "1", "at")]
+
+
+def test_like_tables_are_equal_by_their_values_though_they_are_first_compared_by_their_bytes(postgres, verify):
+    for table, zero, note in (("t", "0", "a"), ("u", "-0", "b")):
+        postgres.execute(f"CREATE TABLE {table} (x double precision, id int PRIMARY KEY, note text)")
+        postgres.execute(f"INSERT INTO {table} VALUES ('{zero}', 1, 'a'), (1, 2, '{note}'), (1, 3, NULL)")
+
+    assert firsts(verify(table_of(postgres), into(postgres, table="u"))) == [("changed", "2", "note")]

@@ -18,6 +18,7 @@ from qanat.runtime.verifying.findings import Findings, Remedy
 from qanat.runtime.verifying.host import Host
 from qanat.runtime.verifying.looking import Take, Tally, look
 from qanat.runtime.verifying.piles import Pile, Printed, Shelf, parts_of
+from qanat.runtime.verifying.printing import exact_prints, quick_prints
 from qanat.runtime.verifying.ranges import Checksums, ranges_of
 from qanat.runtime.verifying.rejected import Rejected
 from qanat.runtime.verifying.subjects import Sources, Subject
@@ -47,7 +48,9 @@ class Comparer:
     def compare(self, subjects: Sequence[Subject], shelf: Shelf) -> dict[Subject, Outcome]:
         """The remedies lie on the shelf."""
         expected, found = Checksums(), Checksums()
-        tally = look(self.sources, subjects, self.host, _adding_to(expected), _adding_to(found))
+        tally = look(
+            self.sources, subjects, self.host, _adding_to(expected, is_stored=False), _adding_to(found, is_stored=True)
+        )
         outcomes = {subject: Outcome(_verdict(subject, tally)) for subject in subjects}
         if suspects := [s for s in subjects if s.copy.exists and expected.of(s.number) != found.of(s.number)]:
             outcomes |= self._narrow_down(suspects, expected.unlike(found), shelf)
@@ -68,17 +71,20 @@ class Comparer:
     ) -> tuple[Tally, Mapping[Subject, tuple[Pile, Pile]]]:
         piles = {subject: (Pile(shelf), Pile(shelf)) for subject in subjects}
 
-        def keeping(side: int) -> Take:
-            def keep(subject: Subject, batch: Batch, prints: pa.RecordBatch, start: int) -> None:
+        def keeping(*, is_stored: bool) -> Take:
+            def keep(subject: Subject, batch: Batch, start: int) -> None:
+                prints = exact_prints(subject, batch, is_stored=is_stored)
                 placed = prints.append_column("place", pa.arange(start, start + len(batch)))
                 kept = Printed(batch, placed).filter(ranges.take(ranges_of(prints)))
                 if count := len(kept.batch):
-                    is_rejected = pa.repeat(False, count) if side else rejected.among(subject.sink, kept.batch)
-                    piles[subject][side].add(Printed(kept.batch, kept.prints.append_column("rejected", is_rejected)))
+                    is_rejected = pa.repeat(False, count) if is_stored else rejected.among(subject.sink, kept.batch)
+                    piles[subject][is_stored].add(
+                        Printed(kept.batch, kept.prints.append_column("rejected", is_rejected))
+                    )
 
             return keep
 
-        return look(self.sources, subjects, self.host, keeping(0), keeping(1)), piles
+        return look(self.sources, subjects, self.host, keeping(is_stored=False), keeping(is_stored=True)), piles
 
     def _judge(self, subject: Subject, piles: Sequence[Pile], tally: Tally, shelf: Shelf) -> Outcome:
         verdict, remedy = _verdict(subject, tally), Remedy(shelf) if self.repairs else None
@@ -106,8 +112,8 @@ class Comparer:
         return min(_CHECKPOINTS_TO_WAIT * checkpoint_interval(self.settings), _LONGEST_PAUSE_SECONDS)
 
 
-def _adding_to(checksums: Checksums) -> Take:
-    return lambda subject, _batch, prints, _start: checksums.add(subject.number, prints)
+def _adding_to(checksums: Checksums, *, is_stored: bool) -> Take:
+    return lambda subject, batch, _: checksums.add(subject.number, quick_prints(subject, batch, is_stored=is_stored))
 
 
 def _verdict(subject: Subject, tally: Tally) -> Verdict:

@@ -10,20 +10,17 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import groupby
 
-import pyarrow as pa
-
 from qanat.connectors.contract import Fence
 from qanat.data.batch import Batch
 from qanat.runtime.connectors import blaming
 from qanat.runtime.flow import Origin
 from qanat.runtime.verifying.host import TICK_SECONDS, Host
-from qanat.runtime.verifying.ranges import prints_of
 from qanat.runtime.verifying.subjects import Sources, Subject
 
 _CLOSE_SECONDS = 0.5
 
-Take = Callable[[Subject, Batch, pa.RecordBatch, int], None]
-"""Is given rows, their prints, and how many rows of that side came before them."""
+Take = Callable[[Subject, Batch, int], None]
+"""Is given rows, and how many rows of that side came before them."""
 
 
 @dataclass
@@ -46,17 +43,10 @@ def look(sources: Sources, subjects: Sequence[Subject], host: Host, from_source:
             if arrival:
                 subject, batch = arrival
                 if subject.copy.exists:
-                    with blaming(subject.sink):
-                        texts = subject.back.expected(subject.copy, batch)
-                    from_source(subject, batch, _prints(subject, texts), tally.source[subject])
+                    from_source(subject, batch, tally.source[subject])
                 tally.source[subject] += len(batch)
         targets.wait(host)
     return tally
-
-
-def _prints(subject: Subject, texts: Sequence[pa.Array]) -> pa.RecordBatch:
-    key = [number for number, column in enumerate(subject.copy.columns) if column.name in subject.copy.key]
-    return prints_of(texts, key, subject.number)
 
 
 class _TargetReader:
@@ -101,6 +91,6 @@ class _TargetReader:
                 if self._is_closing:
                     return
                 subject = by_copy[copy]
-                self._take(subject, batch, _prints(subject, back.found(copy, batch)), self._rows[subject])
+                self._take(subject, batch, self._rows[subject])
                 self._rows[subject] += len(batch)
                 self._batches += 1

@@ -23,6 +23,8 @@ from qanat.runtime.pacing import Throttle
 from qanat.runtime.read_ahead import ReadAhead
 from qanat.runtime.verifying.host import Host
 
+_A_SOURCE_AND_A_SINK = 2
+
 
 @dataclass(frozen=True, eq=False)
 class Subject:
@@ -35,6 +37,8 @@ class Subject:
     """The job deletes from it the rows that its sources no longer have."""
     is_followed: bool
     """A log may be writing to it."""
+    is_direct: bool
+    """Its source's rows come as they were sent, and go nowhere else."""
 
 
 class Sources:
@@ -60,6 +64,7 @@ class Sources:
         options = {plugin.id: source_options(plugin) for plugin in self._pipeline.sources}
         mirrors = {source for source, its in options.items() if its.deletes_what_it_lacks()}
         logs = {source for source, its in options.items() if its.follows_changes()}
+        is_direct = len(self._pipeline.plugins) == _A_SOURCE_AND_A_SINK
         for plugin in self._pipeline.sinks:
             sink, tables = sink_options(plugin).build(), self._compared(plugin)
             with blaming(plugin):
@@ -76,7 +81,7 @@ class Sources:
                 origins = frozenset(origin for each in copy.table_ids for origin in self._flow.feeding(plugin.id, each))
                 feeders = {source for source, _ in origins}
                 is_mirror, is_followed = feeders <= mirrors, bool(feeders & logs)
-                subjects.append(Subject(len(subjects), plugin, back, copy, origins, is_mirror, is_followed))
+                subjects.append(Subject(len(subjects), plugin, back, copy, origins, is_mirror, is_followed, is_direct))
         return subjects
 
     def rows(self, subjects: Sequence[Subject], set_aside: Counter[Origin]) -> Generator[tuple[Subject, Batch] | None]:

@@ -16,7 +16,7 @@ from qanat.connectors.jdbc.postgres.catalog import PostgresCatalog
 from qanat.connectors.jdbc.postgres.session import PostgresSession
 from qanat.connectors.jdbc.postgres.types import is_read_as_binary
 from qanat.data import text
-from qanat.data.batch import BATCH_BYTES, Batch, EncodedBatch
+from qanat.data.batch import BATCH_BYTES, Batch, EncodedBatch, Layout
 from qanat.data.table import Column
 from qanat.data.types import Kind
 from qanat.model.errors import JobError
@@ -42,7 +42,8 @@ def read(session: PostgresSession, selection: Selection) -> Iterator[Batch]:
             if is_decoding_wanted:
                 yield Batch.of(table, decode())
             else:
-                yield (last := EncodedBatch(table, binary.ENCODING, data, len(row_sizes), decode))
+                layout = Layout(row_sizes, decode)
+                yield (last := EncodedBatch(table, binary.ENCODING, data, len(row_sizes), decode, layout))
 
 
 def _require_unchanged(found: Sequence[Column], expected: Sequence[Column]) -> None:
@@ -99,7 +100,10 @@ def _expression(name: str, column: Column) -> str:
     return f"{name}::numeric::text" if column.native == "money" else f"{name}::text"
 
 
-def _decode(data: bytearray, row_sizes: Sequence[int], columns: Sequence[Column]) -> list[pa.Array]:
+def _decode(
+    data: bytearray, row_sizes: Sequence[int], columns: Sequence[Column], count: int | None = None
+) -> list[pa.Array]:
+    columns = columns[:count]
     raw = binary.split_columns(data, row_sizes, len(columns))
     return [
         binary.decode(values, column.type) if is_read_as_binary(column) else from_text(values.view(pa.string()), column)

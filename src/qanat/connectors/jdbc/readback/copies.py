@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -46,9 +46,9 @@ class JdbcReadBack(ReadBack):
         self._expectation = Expectation(sink.dialect, catalog.session)
         self._rules = {table.id: rules_for(sink.dialect, catalog.session, options, table) for table in tables}
         _require_plain_inserts(catalog, options, tables)
-        server = catalog.server()
+        server, by_id = catalog.server(), {table.id: table for table in tables}
         targets = preparing.survey(catalog, _without_save_modes(options), tables)
-        self._targets = {_copy_of(target, options, server): target for target in targets}
+        self._targets = {_copy_of(target, options, server, by_id): target for target in targets}
         self.copies = list(self._targets)
 
     def expected(self, copy: Copy, batch: Batch) -> list[pa.Array]:
@@ -118,7 +118,7 @@ def _without_save_modes(options: JdbcSinkOptions) -> JdbcSinkOptions:
     return options.model_copy(update={**modes, "schema_policy": policy})
 
 
-def _copy_of(target: Target, options: JdbcSinkOptions, server: str | None) -> Copy:
+def _copy_of(target: Target, options: JdbcSinkOptions, server: str | None, tables: Mapping[str, Table]) -> Copy:
     name, table_ids = str(target.path), tuple(target.mappings)
     if not target.exists:
         return Copy(name, server, table_ids, exists=False)
@@ -131,8 +131,15 @@ def _copy_of(target: Target, options: JdbcSinkOptions, server: str | None) -> Co
     else:
         key, *others = {mapping.destination.key for mapping in mappings}
         key, upserts = () if others else key, all(mapping.upserts for mapping in mappings)
-    columns = tuple(column for column in target.table.columns if column.name in written)
-    return Copy(name, server, table_ids, True, columns, key, upserts, options.empties_tables or options.replaces_rows)
+    columns = tuple(column for column in next(iter(mappings)).destination.columns if column.name in written)
+    is_twin = all(
+        tables[table_id].catalog == target.table.catalog
+        and (mapping.sources, mapping.destination.columns) == (tables[table_id].columns, columns)
+        and [source.native for source in mapping.sources] == [column.native for column in columns]
+        for table_id, mapping in target.mappings.items()
+    )
+    is_emptied = options.empties_tables or options.replaces_rows
+    return Copy(name, server, table_ids, True, columns, key, upserts, is_emptied, is_twin)
 
 
 def _as_read(column: Column) -> Column:
