@@ -153,6 +153,8 @@ def test_a_quote_that_is_never_closed_costs_only_its_own_line(folder, monkeypatc
         ("id,note,day\n,,\n1,a,\nx,,\n", {"skip_empty_rows": True}, ("in:4", "x,,")),
         ("1\nx\n", {"allow_ragged_rows": True}, ("in:2", "x")),
         ('{"id":\n{"id":1}\n', {"file_format_type": "json"}, ("in:1", '{"id":')),
+        ('{"id":2}}\n{"id":1}', {"file_format_type": "json"}, ("in:1", '{"id":2}}')),
+        ('[INFO] start\n{"id":1}\n', {"file_format_type": "json"}, ("in:1", "[INFO] start")),
         ('[{"id":1},{"id":"x"}]\n', {"file_format_type": "json"}, ("in:1", '{"id":"x"}')),
         (b'{"id":1}\n{"id":"\x81"}\n', {"file_format_type": "json", "encoding": "gbk"}, ("in:2", '{"id":"\\x81"}')),
     ],

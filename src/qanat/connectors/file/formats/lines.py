@@ -27,5 +27,8 @@ class LinesBefore:
                     # A line end of two bytes may lie across two reads.
                     lines += self._count_lines(last + data) - self._count_lines(last)
                     at, last = at + len(data), data[-1:]
-        self._name, self._position, self._lines = file.name, position, lines
+        self.learn(file, position, lines)
         return lines
+
+    def learn(self, file: InputFile, position: int, lines: int) -> None:
+        self._name, self._position, self._lines = file.name, position, lines

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 
 import pyarrow as pa
 from pyarrow import csv
@@ -42,8 +42,10 @@ class Block:
         return len(self._rows)
 
     def __getitem__(self, part: slice) -> Block:
-        rows = self._rows[part]
-        return Block(self._piece, self._base, self._data, rows[0][0], rows[-1][0] + len(rows[-1][1]))
+        starts, rows = self._placed
+        return Block(
+            self._piece, self._base, self._data, starts[part.start], starts[part.stop - 1] + len(rows[part.stop - 1])
+        )
 
     def columns(self) -> list[pa.Array]:
         """One for each field. The text that stands for NULL is null, unless it is quoted."""
@@ -52,18 +54,23 @@ class Block:
         try:
             return self._parse(memoryview(self._data)[self.start : self.stop])
         except pa.ArrowInvalid:
-            return self._parse(b"".join(self._evened(index, row) for index, (_, row) in enumerate(self._rows)))
+            return self._parse(b"".join(self._evened(index, row) for index, row in enumerate(self._rows)))
 
     def fault(self, row: int, cause: str, fix: str | None, within: int = 0) -> BadLine:
-        return BadLine(row, self._base + self._rows[row][0] + within, cause, fix)
+        return BadLine(row, self._offset_of(row) + within, cause, fix)
+
+    @property
+    def offset(self) -> int:
+        """In the piece."""
+        return self._base + self.start
 
     def is_first(self, row: int) -> bool:
-        return not (row or self._base or self.start) and self._piece.first_line == self._piece.head.lines + 1
+        return not (row or self.offset) and self._piece.first_line == self._piece.head.lines + 1
 
     def first_row(self) -> tuple[int, str]:
         """Its start in `data`, and its text without the line end."""
-        start, row = self._rows[0]
-        return start, self._dialect.as_written(row.removesuffix(b"\n").removesuffix(b"\r"))
+        starts, rows = self._placed
+        return starts[0], self._dialect.as_written(rows[0].removesuffix(b"\n").removesuffix(b"\r"))
 
     def count_lines(self, start: int, stop: int) -> int:
         escaped = self._dialect.escaped_line_end
@@ -96,14 +103,21 @@ class Block:
         return list(map(self._dialect.unmasked, whole))
 
     @cached_property
-    def _rows(self) -> list[tuple[int, bytes]]:
-        """With their starts in `data`. A blank line is a row only in a file of one column."""
+    def _placed(self) -> tuple[list[int], list[bytes]]:
+        """The rows' starts in `data`, and the rows. A blank line is a row only in a file of one column."""
         rows, delimiter = self._grammar.rows(self._data[self.start : self.stop]), self._grammar.delimiter[0]
-        placed = zip(accumulate(map(len, rows), initial=self.start), rows, strict=False)
-        return [each for each in placed if delimiter in each[1] or self._width == 1 or not self._is_blank(each[1])]
+        starts = list(accumulate(map(len, rows), initial=self.start))
+        if self._width == 1:
+            return starts, rows
+        are_rows = [delimiter in row or bool(self._dialect.text_of(row).strip()) for row in rows]
+        return list(compress(starts, are_rows)), list(compress(rows, are_rows))
 
-    def _is_blank(self, row: bytes) -> bool:
-        return not self._dialect.text_of(row).strip()
+    @property
+    def _rows(self) -> list[bytes]:
+        return self._placed[1]
+
+    def _offset_of(self, row: int) -> int:
+        return self._base + self._placed[0][row]
 
     def _evened(self, index: int, row: bytes) -> bytes:
         count, delimiter, options = self._grammar.count_fields(row), self._grammar.delimiter, self._piece.options
@@ -122,14 +136,14 @@ class Block:
         if options.format is Format.CSV and count > self._width:
             fix = "put quotes round a value that holds the delimiter, or correct the schema"
         fix += "; allow_ragged_rows = true reads missing fields as NULL and ignores extra ones"
-        if not (self._piece.head.header or self._piece.span or self._base or self._rows[index][0]):
+        if not (self._piece.head.header or self._piece.span or self._offset_of(index)):
             fix += "; skip_header_row_number skips lines at the top"
         if (lines := line_ends_in(row)) > 1:
             detail += f", and its quotes make it {lines:,} lines long"
         raise self.fault(index, f"{cause}: {detail}", fix)
 
     def _bad_byte(self) -> BadLine:
-        index, row = next((index, row) for index, (_, row) in enumerate(self._rows) if BAD_BYTE in row)
+        index, row = next(each for each in enumerate(self._rows) if BAD_BYTE[0] in each[1])
         place, field = next(each for each in enumerate(self._grammar.fields(row)[0]) if BAD_BYTE in each[1])
         at = field.index(BAD_BYTE)
         near = self._dialect.text_of(field[max(0, at - _SHOWN_CHARACTERS) : at + _SHOWN_CHARACTERS])
@@ -143,7 +157,7 @@ class _BrokenRow(Block):
 
     def __init__(self, piece: Piece, base: int, data: bytes, extent: Extent, *, is_at_end: bool) -> None:
         super().__init__(piece, base, data, extent.end, extent.end_of_broken_row(data))
-        self._rows = [(self.start, data[self.start : self.stop])]
+        self._placed = [self.start], [data[self.start : self.stop]]
         self._error = _unclosed(piece, base, data, extent, is_at_end=is_at_end)
 
     def columns(self) -> list[pa.Array]:

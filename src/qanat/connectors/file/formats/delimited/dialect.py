@@ -63,6 +63,11 @@ class Dialect:
     def mask_fields(self, chunks: Iterable[bytes]) -> Iterable[bytes]:
         return _replacing(chunks, self._masks[self._row_masks :])
 
+    def with_every_line_end(self, chunks: Iterable[bytes]) -> Iterable[bytes]:
+        """Masked chunks with their escaped line ends laid bare, at the same offsets."""
+        escaped = self.escaped_line_end
+        return _replace_all(chunks, escaped, b"\n".rjust(len(escaped))) if escaped else chunks
+
     def masked(self, data: bytes) -> bytes:
         return b"".join(_replacing([data], self._masks))
 

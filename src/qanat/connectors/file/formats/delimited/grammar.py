@@ -47,6 +47,8 @@ class Grammar:
         self._closed = re.compile(rb"%(q)s%(inside)s%(q)s" % marks)
         self._quotes = re.compile(rb"(?>[^%(q)s]*+%(quote)s)*+" % marks)
         self._quoted = re.compile(rb"%(q)s(?<![^%(d)s]%(q)s)%(inside)s%(q)s" % marks)
+        marks[b"short"] = rb"(?<![^%(d)s\r\n])(?:%(q)s[^%(q)s\r\n]*+%(q)s)++(?=[%(d)s\r\n])" % marks
+        self._a_row_a_line = re.compile(rb"(?>[^%(q)s]*+(?>%(short)s|(?<=[^%(d)s\r\n])%(q)s))*+[^%(q)s]*+" % marks)
         self._row = re.compile(marks[b"row"])
         self._rows = re.compile(rb"%(row)s*+" % marks)
         self._field = re.compile(rb"(%(quoted)s|[^%(d)s\r\n]*+)(?:(%(d)s)|%(end)s|\Z)" % marks)
@@ -70,7 +72,7 @@ class Grammar:
 
     def rows(self, data: bytes) -> list[bytes]:
         """Each with its line end. All must be whole and keep the rules."""
-        return self._row.findall(data) if self.quote and self.quote in data else data.splitlines(keepends=True)
+        return data.splitlines(keepends=True) if self._a_row_a_line.fullmatch(data) else self._row.findall(data)
 
     def fields(self, data: bytes, at: int = 0) -> tuple[list[bytes], int]:
         """Those of one row as they are written, and where it ends. A quote that breaks the rules is ordinary here."""

@@ -46,13 +46,13 @@ class Piece:
         return 1 + (self.lines_before(self.file, self.span[0]) if self.span else self.head.lines)
 
     def place(self, offset: int) -> str:
+        return f"{self.file.name}:{self.line_at(offset)}"
+
+    def line_at(self, offset: int) -> int:
         """Lines are counted only for a message, by reading again as far as this offset in `chunks`."""
         first_line = self.first_line
         with open_piece(self.file, self.span, self.options) as again:
-            chunks = again.chunks
-            if escaped := self.head.dialect.escaped_line_end:
-                chunks = (chunk.replace(escaped, b"\n".rjust(len(escaped))) for chunk in chunks)
-            return f"{self.file.name}:{first_line + count_lines(chunks, offset)}"
+            return first_line + count_lines(self.head.dialect.with_every_line_end(again.chunks), offset)
 
 
 @contextmanager

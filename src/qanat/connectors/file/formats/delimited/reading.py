@@ -148,18 +148,21 @@ class DelimitedReader(FormatReader):
 
 
 def _sifted(piece: Piece, read: Callable[[Block], T]) -> Iterator[T | BadRecord]:
-    """Lines are counted as they pass, since an archive would have to be unpacked again."""
-    lines = 0
+    """Lines are counted from the first bad record on; in packed data, which is slow to read again, from the start."""
+    line = piece.first_line if piece.file.size is None else None
     for block in blocks_of(piece):
         counted = block.start
         for each in sift(block, read):
             if isinstance(each, Refusal):
                 start, text = each.record.first_row()
-                lines, counted = lines + block.count_lines(counted, start), start
-                yield BadRecord(f"{piece.file.name}:{piece.first_line + lines}", each.error.cause, text)
+                line, counted = (line or piece.line_at(block.offset)) + block.count_lines(counted, start), start
+                yield BadRecord(f"{piece.file.name}:{line}", each.error.cause, text)
             else:
                 yield each
-        lines += block.count_lines(counted, block.stop)
+        if line:
+            line += block.count_lines(counted, block.stop)
+    if line and piece.span:
+        piece.lines_before.learn(piece.file, piece.span[1], line - 1)
 
 
 def _at_header(piece: Piece, error: BadHeader) -> JobError:

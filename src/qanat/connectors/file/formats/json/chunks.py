@@ -120,11 +120,10 @@ def has_a_value_a_line(stream: BinaryIO, layout: Layout) -> bool:
     line, ending, _ = head.partition("\n")
     if ending and _fault_in(line) is None:
         return True
-    is_all = len(data) < _HEAD_BYTES
-    if 2 * len(_LIKE_A_ROW.findall(head)) < len(_FILLED_LINE.findall(head)) or (fault := _fault_in(head)) is None:
+    if _starts_a_document(head) or 2 * len(_LIKE_A_ROW.findall(head)) < len(_FILLED_LINE.findall(head)):
         return False
-    # A value that starts over several lines, and is whole or only cut off by this look, makes it a document.
-    return (is_all or fault.line <= head.count("\n")) and not _starts_with_a_row(head)
+    fault = _fault_in(head)  # One in the last line may only be where this look ends.
+    return fault is not None and (len(data) < _HEAD_BYTES or fault.line <= head.count("\n"))
 
 
 def _fault_in(text: str) -> BadJson | None:
@@ -136,9 +135,10 @@ def _fault_in(text: str) -> BadJson | None:
     return None
 
 
-def _starts_with_a_row(text: str) -> bool:
+def _starts_a_document(text: str) -> bool:
+    """With a sound row that is in an array, or has several lines."""
     try:
-        return next(iter(Scanner([text]))).text.startswith(("{", "["))
+        return "\n" in next(iter(Scanner([text]))).text or text.startswith("[")
     except (BadJson, StopIteration):
         return False
 
