@@ -15,6 +15,8 @@ _HARMLESS_IN_SQL = re.compile(r"(?:[\w$ ,.]|-(?!-))*")
 
 def fill(template: str, table: Table, *, is_sql: bool = False, escape: Callable[[str], str] = str) -> str:
     """SQL is the user's own, so nothing can be quoted for it: a name that could change its meaning is refused."""
+    if "${" not in template:
+        return template
     values = _texts(table)
 
     def value_of(placeholder: re.Match[str]) -> str:

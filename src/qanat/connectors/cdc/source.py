@@ -124,8 +124,11 @@ class CaptureSource(JdbcEndpoint, Source):
     def tables_at(self, tables: Sequence[Table], work: Json, position: Json) -> Sequence[Table]:
         if "log" not in work or position is None or not position.get("tables"):
             return tables
-        tracked = from_json(LogPosition, position).tracked(from_json(LogWork, work["log"]))
-        return [shown_table(each.shown, self.options.narrows_flags()) for each in tracked.values() if each.shown]
+        stored, narrows_flags = from_json(LogPosition, position), self.options.narrows_flags()
+        every: dict[str, Table | None] = {table.id: table for table in tables} | dict.fromkeys(stored.added)
+        for table_id, tracked in stored.tables.items():
+            every[table_id] = shown_table(tracked.shown, narrows_flags) if tracked.shown else None
+        return list(filter(None, every.values()))
 
     def open(self, tables: Sequence[Table], work: Json, after: Json, fence: Fence) -> Reader:
         if "log" in work:

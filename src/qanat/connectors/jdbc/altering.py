@@ -13,7 +13,7 @@ from qanat.connectors.jdbc import preparing
 from qanat.connectors.jdbc.commit_table import ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, Session
 from qanat.connectors.jdbc.discovery import column_named, existing_table
-from qanat.connectors.jdbc.mapping import table_to_create, target_name
+from qanat.connectors.jdbc.mapping import space_and_name, table_to_create, target_name
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import fill_column
 from qanat.connectors.jdbc.widening import holds
@@ -50,7 +50,8 @@ class Alteration:
         self._options = options
         self._change = change
         self.path = self._catalog.path_of(target_name(options, change.table))
-        others = (table for table in tables if table.id != change.table.id)
+        namesakes = (table for table in tables if space_and_name(options, table)[1] == self.path.name)
+        others = (table for table in namesakes if table.id != change.table.id)
         self._sharers = [table for table in others if self._catalog.path_of(target_name(options, table)) == self.path]
         """The other tables that go to this target."""
         self._start = f"ALTER TABLE {session.name_of(self.path)}"

@@ -53,13 +53,17 @@ def database_for(options: JdbcSinkOptions, table: Table) -> str | None:
     return (fill(options.database or "", table) if is_chosen else None) or address.database
 
 
-def target_name(options: JdbcSinkOptions, table: Table) -> list[str]:
-    """For `Catalog.path_of`. The option is split before it is filled, so a dot in a source's name stays in it."""
+def space_and_name(options: JdbcSinkOptions, table: Table) -> tuple[str, str]:
+    """The option is split before it is filled, so a dot in a source's name stays in it."""
     *spaces, name = [fill(unquoted(part), table) for part in name_parts(options.table)] or [""]
     if not name:
         raise JobError("the table option gives an empty name", fix="name the table, or use ${table_name}")
-    name = options.field_ide.apply(f"{options.table_prefix}{name}{options.table_suffix}")
-    space = spaces[-1] if spaces else ""
+    return spaces[-1] if spaces else "", options.field_ide.apply(f"{options.table_prefix}{name}{options.table_suffix}")
+
+
+def target_name(options: JdbcSinkOptions, table: Table) -> list[str]:
+    """For `Catalog.path_of`."""
+    space, name = space_and_name(options, table)
     match options.address().product:
         case Product.POSTGRES:
             schema = fill(options.schema_name or "", table) or space

@@ -253,7 +253,8 @@ class JdbcSink(JdbcEndpoint, Sink):
         """Placeholders may choose the database, but one transaction must reach every table."""
         options = self._options
         spans_databases = self.address.product is Product.MYSQL and not options.query
-        addresses = [replace(address_for(options, table), database=database_for(options, table)) for table in tables]
+        telling = tables if "${" in f"{options.url}{options.user}{options.database}" else tables[:1]
+        addresses = [replace(address_for(options, table), database=database_for(options, table)) for table in telling]
         reach = {(a.hosts, a.user, None if spans_databases else a.database): a for a in addresses}
         if len(reach) > 1:
             first, second, *_ = reach.values()
