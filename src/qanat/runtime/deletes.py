@@ -41,7 +41,7 @@ class Deletes:
         while tables:
             try:
                 with context.using(self._sink) as fence:
-                    deleted = sink.keep_only(tables, (rows for each in tables for rows in self._present(each)), fence)
+                    deleted = sink.keep_only(tables, self._present(tables), fence)
             except _UnknownKey as unknown:
                 cause = f"a transform refuses one of its rows ({unknown.reason})"
                 log.warning("table %s: deletes are not mirrored while %s", unknown.table.id, cause)
@@ -53,17 +53,23 @@ class Deletes:
                     log.info("deleted from %s the rows that the source has lost: %d", target, count)
             return
 
-    def _present(self, table: Table) -> Iterator[Batch]:
-        context = self._context
-        for source_id, table_id in sorted(self._flow.feeding(self._sink.id, table.id)):
-            source = next(each for each in context.pipeline.sources if each.id == source_id)
-            read, is_direct = self._described[source_id, table_id], self._sink.inputs == (source_id,)
-            if is_direct:
-                read = replace(read, columns=tuple(map(read.column, self._standings[table.id].key)), keys=())
-            with context.using(source) as fence:
-                for batch in cursors.incremental(context, source).present_rows([read], fence):
-                    context.progress()
-                    yield from [batch] if is_direct else self._transformed(source, batch, table)
+    def _present(self, tables: Sequence[Table]) -> Iterator[Batch]:
+        sources = {source.id: source for source in self._context.pipeline.sources}
+        feeder, *others = self._sink.inputs
+        if feeder in sources and not others:  # Then the keys will do, and one connection reads them all.
+            keys = [replace(t, columns=tuple(map(t.column, self._standings[t.id].key)), keys=()) for t in tables]
+            yield from self._read(sources[feeder], keys)
+            return
+        for table in tables:
+            for source_id, table_id in sorted(self._flow.feeding(self._sink.id, table.id)):
+                for batch in self._read(sources[source_id], [self._described[source_id, table_id]]):
+                    yield from self._transformed(sources[source_id], batch, table)
+
+    def _read(self, source: Plugin, tables: Sequence[Table]) -> Iterator[Batch]:
+        with self._context.using(source) as fence:
+            for batch in cursors.incremental(self._context, source).present_rows(tables, fence):
+                self._context.progress()
+                yield batch
 
     def _transformed(self, source: Plugin, batch: Batch, table: Table) -> Iterator[Batch]:
         def give_up(_: Plugin, reject: Reject) -> None:
