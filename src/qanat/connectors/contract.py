@@ -217,9 +217,6 @@ class Writer(ABC):
     def set_rows_aside(self, take: Callable[[Reject], None]) -> None:  # noqa: B027
         """From now on, hand over the rows that the target refuses, and write the rest. One that cannot still fails."""
 
-    def send_held_rows(self) -> None:  # noqa: B027
-        """A checkpoint is near, and must count every row that the target refuses."""
-
     def write_rejects(self, batch: Batch) -> None:
         """To the table that `Sink.prepare_rejects` has made, along with the other rows."""
         raise NotImplementedError
@@ -242,6 +239,9 @@ class TransactionalWriter(Writer):
     @abstractmethod
     def recover(self, recorded: Checkpoint) -> Checkpoint:
         """Shut out earlier epochs and return the target's checkpoint, which wins over the store's `recorded`."""
+
+    def send_held_rows(self) -> None:
+        """A checkpoint is near, and must count every row that the target refuses."""
 
     @abstractmethod
     def commit(self, checkpoint: Checkpoint) -> None:

@@ -1,6 +1,6 @@
 """The commit order, on which exactly-once rests. It stands here and nowhere else.
 
-1. Write the rejects, flush the sinks that can only flush, and stage the files of those that stage.
+1. Flush the sinks that can only flush, write the rejects, and stage the files of those that stage.
 2. Commit the rows and the checkpoint, with the staging receipts, together in the transactional sink.
 3. Record the checkpoint in the store.
 4. Publish what the receipts list, and record that this is done.
@@ -128,20 +128,20 @@ class Targets:
     def commit(self, position: Json, failures: Mapping[str, Failure], reader: Reader | None) -> None:
         context, sequence = self._context, self.checkpoint.sequence + 1
         context.link.tell(CheckpointBegan())
+        # Sinks may share SQLite's one lock, so those that flush are done before the transactional one takes it.
         for sink in self._own_sinks:
+            self._flush(sink)
+        for sink, writer in self._of_kind(TransactionalWriter):  # type: ignore[type-abstract]
             with context.calling(sink, "writing"):
-                self._writers[sink.id].send_held_rows()
-        self._write_rejects()
+                writer.send_held_rows()
+        if self._rejects:
+            self._write_rejects()
+            self._flush(self._keeper)
         receipts = {}
-        for sink in self._sinks:
-            match self._writers[sink.id]:
-                case FlushingWriter() as flushing:
-                    with context.calling(sink, "flushing"):
-                        flushing.flush()
-                case StagedWriter() as staged:
-                    context.is_settled = False
-                    with context.calling(sink, "staging its files"):
-                        receipts[sink.id] = staged.stage(sequence)
+        for sink, staged in self._of_kind(StagedWriter):  # type: ignore[type-abstract]
+            context.is_settled = False
+            with context.calling(sink, "staging its files"):
+                receipts[sink.id] = staged.stage(sequence)
         checkpoint = Checkpoint(sequence, position, add_counts([self.counts]), receipts, dict(failures))
         context.is_settled = False
         for sink, writer in self._of_kind(TransactionalWriter):  # type: ignore[type-abstract]
@@ -169,6 +169,11 @@ class Targets:
                 return sink.prepare_rejects(table, tables[keeper.id], fence)
             self._states[keeper.id] = sink.prepare([table], False, fence).state
         return table
+
+    def _flush(self, sink: Plugin) -> None:
+        if isinstance(writer := self._writers[sink.id], FlushingWriter):
+            with self._context.calling(sink, "flushing"):
+                writer.flush()
 
     def _take_back(self, sink: Plugin, reject: Reject) -> None:
         assert isinstance(reject.content, Batch)

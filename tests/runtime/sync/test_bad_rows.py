@@ -2,6 +2,7 @@
 
 import json
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.runtime.sync.jobs import every_table, into, rows_of
@@ -90,6 +91,44 @@ def test_the_limit_holds_for_the_whole_job_and_can_be_raised_at_a_resume(jobs, s
     assert jobs.run(reader, into(postgres), resume=failed["id"], rejects__limit=6, **env)["rejects"]["rows"] == 6
     assert postgres.rows("SELECT count(*), count(DISTINCT origin) FROM bad") == [(6, 6)]
     assert postgres.rows("SELECT count(*), count(DISTINCT id) FROM t") == [(63, 63)]
+
+
+@pytest.mark.parametrize("commit_table", ["_qanat_commits", ""])
+def test_two_sinks_and_megabytes_of_rejects_share_the_lock_of_one_sqlite_file(jobs, sqlite, commit_table):
+    reader = source_with(sqlite, *((n, "x" * 1_000_000) for n in (-1, -2, -3)), good=GOOD[:3])
+    reader |= {"table_path": "t", "use_regex": False, "plugin_output": "rows"}
+    for name in ("one", "two"):
+        sqlite.execute(f"CREATE TABLE {name} (id bigint CHECK (id > 0), note text)")
+    sinks = [into(sqlite, table=name, plugin_input="rows", commit_table=commit_table) for name in ("one", "two")]
+
+    assert jobs.run(reader, sinks, rejects__table="bad")["rejects"]["rows"] == 6
+
+    assert sorted(rows_of(sqlite, "one")) == sorted(rows_of(sqlite, "two")) == GOOD[:3]
+    assert sqlite.value("SELECT count(*) FROM bad") == 6
+
+
+@pytest.mark.parametrize(
+    ("options", "bad"),
+    [
+        ({"file_format_type": "parquet"}, 2),
+        ({"file_format_type": "orc"}, 2),
+        ({"file_format_type": "csv", "encoding": "latin-1", "compress_codec": "lzo"}, 3),
+        ({"file_format_type": "xml"}, 4),
+        ({"file_format_type": "json", "partition_by": ["note"], "partition_dir_expression": "${v0}"}, 5),
+    ],
+)
+def test_a_value_that_a_file_cannot_hold_is_set_aside(jobs, postgres, tmp_path, options, bad):
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, day date, note text)")
+    notes = {3: "€", 4: "\x01", 5: ""}
+    postgres.insert("t", [(n, "infinity" if n == 2 else "2024-01-01", notes.get(n, "a")) for n in (1, bad, 9)])
+    sink = {"plugin_name": "LocalFile", "path": str(tmp_path / "out"), **options}
+
+    report = jobs.run(every_table(postgres), sink, rejects__path=str(tmp_path))
+
+    assert [json.loads(each["row_data"])["id"] for each in in_files(tmp_path)] == [bad]
+    assert report["tables"][0]["rows"] == 2
+    if options["file_format_type"] == "parquet":
+        assert pq.read_table(tmp_path / "out")["id"].to_pylist() == [1, 9]
 
 
 def test_an_outage_or_a_missing_privilege_is_not_a_bad_row(jobs, sqlite, postgres):

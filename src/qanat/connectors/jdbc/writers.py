@@ -21,6 +21,7 @@ class _SessionWriter(Writer):
         self._session = session
         self._writers = writers
         self._spool = Spool() if is_spooled else None
+        self._spooled_rejects = Spool() if is_spooled else None
         self._is_in_transaction = False
         self._uncommitted_ids: set[str] = set()
         self._take_reject: Callable[[Reject], None] | None = None
@@ -43,13 +44,16 @@ class _SessionWriter(Writer):
             self._send(batch)
 
     def write_rejects(self, batch: Batch) -> None:
-        self._begin()
-        self._writers.write_rejects(batch)
+        if self._spooled_rejects:
+            self._spooled_rejects.add(batch)
+        else:
+            self._begin()
+            self._writers.write_rejects(batch)
 
     def close(self) -> None:
         self._session.close()
-        if self._spool:
-            self._spool.close()
+        for spool in filter(None, (self._spool, self._spooled_rejects)):
+            spool.close()
 
     def _begin(self) -> None:
         if not self._is_in_transaction:
@@ -74,6 +78,8 @@ class _SessionWriter(Writer):
     def _send_all(self) -> None:
         self._begin()
         self.send_held_rows()
+        for batch in self._spooled_rejects.drain() if self._spooled_rejects else ():
+            self._writers.write_rejects(batch)
 
     def _commit(self) -> None:
         self._session.commit()

@@ -77,6 +77,10 @@ class Encoder(ABC):
     def write(self, batches: Sequence[Batch]) -> None:
         """A value that the format cannot hold exactly is a `JobError` that names its column."""
 
+    def try_out(self, batch: Batch) -> None:
+        """Raise what `write` would, as cheaply as can be. The encoder is then abandoned."""
+        self.write([batch])
+
     @abstractmethod
     def finish(self) -> None:
         """Complete the file, even if it has no rows."""

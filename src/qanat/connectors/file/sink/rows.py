@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 
 import pyarrow.compute as pc
 
@@ -81,6 +82,17 @@ class RowFiles:
             for folder in sorted(self._folders.values(), key=lambda folder: -folder.waiting_bytes):
                 if self._waiting_bytes > MOST_WAITING_BYTES // 2:
                     self._drain(folder)
+
+    def tried_out(self, batch: Batch) -> Batch:
+        """Raises for a row that no file could hold. Found while writing, it would spoil the file."""
+        target = self._targets[batch.table.id]
+        encoder = self.format.open(target.written, BytesIO())
+        try:
+            for _, rows in target.divide(batch):
+                encoder.try_out(rows)
+        finally:
+            encoder.abandon()
+        return batch
 
     def add_empty_file(self, target: Target) -> None:
         self._file_in(self._folder(target, target.folder))

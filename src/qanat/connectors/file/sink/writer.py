@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
-from qanat.connectors.contract import Fence, StagedWriter
+from qanat.connectors.contract import Fence, Reject, StagedWriter
 from qanat.connectors.file.formats import Format
 from qanat.connectors.file.sink.binary import BinaryFiles
 from qanat.connectors.file.sink.clashes import nearest_folder
@@ -16,7 +16,9 @@ from qanat.connectors.file.sink.replacing import Replacement
 from qanat.connectors.file.sink.rows import RowFiles
 from qanat.connectors.file.sink.staging import Staging
 from qanat.connectors.file.sink.targets import Target
+from qanat.connectors.sifting import sifted
 from qanat.data.batch import Batch
+from qanat.model.errors import JobError
 from qanat.model.json import Json
 
 
@@ -37,10 +39,21 @@ class FileWriter(StagedWriter):
         is_binary = options.format is Format.BINARY
         self.files = BinaryFiles(targets, self._staging) if is_binary else RowFiles(options, targets, self._staging)
         self._first_part = 0
+        self._take_reject: Callable[[Reject], None] | None = None
         self.commits_only_at_the_end = options.single_file_mode
 
     def write(self, batch: Batch) -> None:
-        self.files.write(batch)
+        if not (self._take_reject and isinstance(self.files, RowFiles)):
+            self.files.write(batch)
+            return
+        for part in sifted(batch, self.files.tried_out, JobError):
+            if isinstance(part, Reject):
+                self._take_reject(part)
+            else:
+                self.files.write(part)
+
+    def set_rows_aside(self, take: Callable[[Reject], None]) -> None:
+        self._take_reject = take
 
     def stage(self, sequence: int) -> Json:
         names = Names(self._options, self._fence, sequence, self._first_part, datetime.now().astimezone())

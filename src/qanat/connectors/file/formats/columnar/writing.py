@@ -39,6 +39,15 @@ class ColumnarEncoder(Encoder):
         """Arrow's writer, on `self._outlet`."""
 
     def write(self, batches: Sequence[Batch]) -> None:
+        rows = self._as_stored(batches)
+        with self._outlet.explaining(self._refused):
+            self._writer = self._writer or self._start(rows)
+            self._writer.write(rows)
+
+    def try_out(self, batch: Batch) -> None:
+        self._as_stored([batch])
+
+    def _as_stored(self, batches: Sequence[Batch]) -> pa.Table:
         columns = [[batch.rows.column(place) for batch in batches] for place in range(len(self._table.columns))]
         pairs = list(zip(self._table.columns, columns, strict=True))
         self._types = self._types or [self._column_type(column, chunks) for column, chunks in pairs]
@@ -46,10 +55,7 @@ class ColumnarEncoder(Encoder):
         for (column, chunks), type_ in zip(pairs, self._types, strict=True):
             with blaming_column(self._table, column):
                 arrays.append(pa.chunked_array([self._stored(chunk, column, type_) for chunk in chunks], type_))
-        rows = pa.table(arrays, names=self._table.names)
-        with self._outlet.explaining(self._refused):
-            self._writer = self._writer or self._start(rows)
-            self._writer.write(rows)
+        return pa.table(arrays, names=self._table.names)
 
     def finish(self) -> None:
         if not self._writer:
