@@ -62,15 +62,19 @@ class ReadBack(ABC):
     copies: Sequence[Copy]
 
     @abstractmethod
-    def expected(self, copy: Copy, batch: Batch) -> list[pa.Array]:
-        """For each of the copy's columns, the text of what it would hold once these rows had been written."""
+    def expected(self, copy: Copy, batch: Batch, *, roughly: bool = False) -> list[pa.Array]:
+        """For each of the copy's columns, the text of what it would hold once these rows had been written.
+
+        `roughly` lets a column outside the key be a `uint64` for each value, which is seldom unlike for equal values,
+        and never alike for others.
+        """
 
     @abstractmethod
     def read(self, copies: Sequence[Copy], fence: Fence) -> Generator[tuple[Copy, Batch]]:
         """All their rows, in any order. May be called from another thread, as may `found`."""
 
     @abstractmethod
-    def found(self, copy: Copy, stored: Batch) -> list[pa.Array]:
+    def found(self, copy: Copy, stored: Batch, *, roughly: bool = False) -> list[pa.Array]:
         """The texts of rows that `read` gave, or of their first columns."""
 
     @abstractmethod

@@ -15,6 +15,10 @@ from qanat.data.packets import positions
 _BETWEEN = pa.scalar(b"\xff", pa.binary())
 _NULL = b"\xfe"
 _DIGEST = pa.binary(16)
+_FACTORS = pa.array([0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53], pa.uint64())
+_SHIFT = pa.scalar(33, pa.uint64())
+_NO_NUMBER = pa.scalar(0x9E3779B97F4A7C15, pa.uint64())
+"""Stands for NULL."""
 
 
 def digests(texts: Sequence[pa.Array], salt: int = 0) -> pa.Array:
@@ -28,6 +32,15 @@ def digests_of_pieces(data: bytearray, sizes: Sequence[int], salt: int = 0) -> p
     """For rows that lie end to end."""
     offsets = positions(accumulate(sizes, initial=0)).buffers()[1]
     return _hashed(pa.Array.from_buffers(pa.binary(), len(sizes), [None, offsets, pa.py_buffer(data)]), salt)
+
+
+def mixed(hashes: pa.Array, numbers: Sequence[pa.Array]) -> pa.Array:
+    """Each row's `uint64` hash, with its `uint64` of each column worked in by MurmurHash3's last step."""
+    for column in numbers:
+        hashes = pc.bit_wise_xor(hashes, pc.fill_null(column, _NO_NUMBER))
+        for factor in _FACTORS:
+            hashes = pc.multiply(pc.bit_wise_xor(hashes, pc.shift_right(hashes, _SHIFT)), factor)
+    return pc.bit_wise_xor(hashes, pc.shift_right(hashes, _SHIFT))
 
 
 def _hashed(lines: pa.Array, salt: int) -> pa.Array:

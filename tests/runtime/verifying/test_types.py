@@ -5,6 +5,7 @@ import re
 import pytest
 
 from qanat.model.errors import JobError
+from qanat.runtime.verifying.comparing import Comparer
 from tests.connectors.jdbc.mysql import helpers as mysql_types
 from tests.connectors.jdbc.mysql.specimens import specimens_of
 from tests.connectors.jdbc.postgres import test_types as postgres_types
@@ -69,7 +70,7 @@ def copy_what_fits(source, target, types):
         in_soak("postgres", "sqlite"),
     ],
 )
-def test_no_type_gives_a_false_difference_and_each_shows_a_true_one(new_database, verify, kind, to):
+def test_no_type_gives_a_false_difference_and_each_shows_a_true_one(new_database, verify, monkeypatch, kind, to):
     source, target = new_database(kind), new_database(to)
     types = fill_with_every_type(source)
     count = len(types)
@@ -82,6 +83,11 @@ def test_no_type_gives_a_false_difference_and_each_shows_a_true_one(new_database
     for reading in ({}, {"split.size": 2}):
         verdict = verify(table_of(source, "given", **reading), into(target))
         assert verdict.is_equal, [(each.key, [types[name] for name in each.columns]) for each in verdict.first]
+
+    if kind != "sqlite":  # Or a large table with such a value would always be read twice.
+        with monkeypatch.context() as patch:
+            patch.delattr(Comparer, "_narrow_down")
+            verify(table_of(source, "given", **{"split.size": 3}), into(target))
 
     target.execute("DELETE FROM given WHERE id = 0; UPDATE given SET id = 0 WHERE id = 1")
     verdict = verify(table_of(source, "given"), into(target), repairs=True)
@@ -146,9 +152,9 @@ def test_text_is_compared_as_its_target_would_store_it(database, sqlite, verify)
 
     assert firsts(verify(*job)) == []
 
-    database.execute("DELETE FROM u")
-    database.insert("u", [(1, *(close for _, close in forms.values()))])
-    assert firsts(verify(*job)) == [("changed", "1", *names)]
+    for name, (given, close) in zip(names, forms.values(), strict=True):
+        database.execute(f"UPDATE u SET {name} = %s", [close])
+        assert firsts(verify(*job, repairs=True).repair.before) == [("changed", "1", name)], given
 
 
 def test_bits_and_padded_text_reach_mysql_in_its_own_forms(postgres, mysql, verify):

@@ -12,7 +12,7 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.data.digests import digests, digests_of_pieces, part_of
+from qanat.data.digests import digests, part_of
 
 _RANGE = pa.uint16()
 _RANGES = 1 << _RANGE.bit_width
@@ -30,12 +30,6 @@ def prints_of(texts: Sequence[pa.Array], key: Sequence[int], target: int) -> pa.
     if 0 < keyed.true_count < len(keyed):
         keys = pc.if_else(keyed, keys, whole)
     return pa.record_batch({"key": keys, "row": part_of(whole, pa.uint64(), 1), "keyed": keyed})
-
-
-def rough_prints_of(key: Sequence[pa.Array], data: bytearray, row_sizes: Sequence[int], target: int) -> pa.RecordBatch:
-    """Of rows as a server sent them. They fall in the same ranges, but equal values need not print alike."""
-    whole = digests_of_pieces(data, row_sizes, target)
-    return pa.record_batch({"key": digests(key, target), "row": part_of(whole, pa.uint64(), 1)})
 
 
 def ranges_of(prints: pa.RecordBatch) -> pa.Array:

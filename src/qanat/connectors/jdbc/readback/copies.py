@@ -15,8 +15,9 @@ from qanat.connectors.jdbc.dialect import Catalog, Selection, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.fitted_rows import rules_for
 from qanat.connectors.jdbc.preparing import Target
-from qanat.connectors.jdbc.readback.expecting import Expectation
+from qanat.connectors.jdbc.readback.expecting import Expectation, Form
 from qanat.connectors.jdbc.readback.mending import JdbcMender
+from qanat.connectors.jdbc.readback.packing import packed
 from qanat.connectors.jdbc.readback.spelling import spelled
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.statement import bind_statement
@@ -51,12 +52,15 @@ class JdbcReadBack(ReadBack):
         self._targets = {_copy_of(target, options, server, by_id): target for target in targets}
         self.copies = list(self._targets)
 
-    def expected(self, copy: Copy, batch: Batch) -> list[pa.Array]:
+    def expected(self, copy: Copy, batch: Batch, *, roughly: bool = False) -> list[pa.Array]:
         mapping, rules = self._targets[copy].mappings[batch.table.id], self._rules[batch.table.id]
         source_of = dict(zip(mapping.destination.names, mapping.sources, strict=True))
-        pairs = ((source_of[target.name], target) for target in copy.columns)
+        columns = ((source_of[target.name], target, _form_of(copy, target, roughly)) for target in copy.columns)
         with naming(copy.name):
-            return [self._expectation.of(batch.rows[source.name], source, target, rules) for source, target in pairs]
+            return [
+                self._expectation.of(batch.rows[source.name], source, target, rules, form)
+                for source, target, form in columns
+            ]
 
     def read(self, copies: Sequence[Copy], fence: Fence) -> Generator[tuple[Copy, Batch]]:
         dialect = self._sink.dialect
@@ -70,8 +74,9 @@ class JdbcReadBack(ReadBack):
                     table = catalog.as_found(Table(path, tuple(map(_as_read, copy.columns))), rows)
                     yield from ((copy, batch) for batch in dialect.read(session, Selection(table, rows)))
 
-    def found(self, copy: Copy, stored: Batch) -> list[pa.Array]:
-        return list(map(spelled, stored.rows.columns, copy.columns))
+    def found(self, copy: Copy, stored: Batch, *, roughly: bool = False) -> list[pa.Array]:
+        pairs = zip(stored.rows.columns, copy.columns, strict=False)
+        return [_form_of(copy, column, roughly)(values, column) for values, column in pairs]
 
     def rejects(self, table_name: str) -> Iterator[Batch]:
         session, first = self._catalog.session, next(iter(self._targets.values()))
@@ -140,6 +145,10 @@ def _copy_of(target: Target, options: JdbcSinkOptions, server: str | None, table
     )
     is_emptied = options.empties_tables or options.replaces_rows
     return Copy(name, server, table_ids, True, columns, key, upserts, is_emptied, is_twin)
+
+
+def _form_of(copy: Copy, column: Column, roughly: bool) -> Form:
+    return packed if roughly and column.name not in copy.key else spelled
 
 
 def _as_read(column: Column) -> Column:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +20,8 @@ from qanat.data.piecewise import by_case
 from qanat.data.table import Column
 from qanat.model.errors import BadRow
 
+Form = Callable[[pa.Array, Column], pa.Array]
+
 
 class Expectation:
     def __init__(self, dialect: Dialect[Any], session: Session) -> None:
@@ -26,24 +29,22 @@ class Expectation:
         self._session = session
         self._loader: Loader[Any] = dialect.loader(session)
 
-    def of(self, values: pa.Array, source: Column, target: Column, rules: Rules) -> pa.Array:
-        """A value that a writer would refuse is no error here: it is one that the target lacks."""
+    def of(self, values: pa.Array, source: Column, target: Column, rules: Rules, form: Form) -> pa.Array:
+        """A value that a writer would refuse is no error here, but one that the target lacks. Then all are spelled."""
         how = _FitOfAll(source, target, rules)
-
-        def expected(values: pa.Array) -> pa.Array:
-            try:
-                written = self._loader.vet(fit(values, how), how)
-                return spelled(self._dialect.as_stored(self._session, written, target), target)
-            except _Misfits as misfits:
-                if len(misfits.mask) == len(values):
-                    return by_case(misfits.mask, values, _as_misfits, expected)
-            except (Misfit, BadRow):
-                pass
-            if (half := len(values) // 2) == 0:
-                return _as_misfits(values)
-            return pa.concat_arrays([expected(values[:half]), expected(values[half:])])
-
-        return expected(values)
+        as_texts = partial(self.of, source=source, target=target, rules=rules, form=spelled)
+        try:
+            written = self._loader.vet(fit(values, how), how)
+            return form(self._dialect.as_stored(self._session, written, target), target)
+        except _Misfits as misfits:
+            mask = misfits.mask
+        except (Misfit, BadRow):
+            mask = None
+        if mask is not None and len(mask) == len(values):
+            return by_case(mask, values, _as_misfits, as_texts)
+        if half := len(values) // 2:
+            return pa.concat_arrays([as_texts(values[:half]), as_texts(values[half:])])
+        return _as_misfits(values)
 
 
 class _Misfits(Exception):

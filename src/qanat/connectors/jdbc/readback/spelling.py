@@ -31,7 +31,7 @@ def spelled(values: pa.Array, column: Column) -> pa.Array:
     if kind is Kind.NULL:  # A SQLite column with no type.
         return _shortest(text.render(values))
     if pa.types.is_floating(values.type):
-        return _floats(values, column.scale)
+        return text.render(rounded(values, column.scale))
     if pa.types.is_decimal(values.type) and values.type.scale > 0:
         return pc.ascii_rtrim(pc.ascii_rtrim(text.render(values), "0"), ".")
     if not text.is_text(values):
@@ -43,16 +43,17 @@ def spelled(values: pa.Array, column: Column) -> pa.Array:
     return pc.replace_substring_regex(values, _ZEROS_AFTER_SECOND, r"\1\2\3") if kind in TEMPORALS else values
 
 
-def _floats(values: pa.Array, scale: int | None) -> pa.Array:
-    if scale is not None:  # As MySQL's FLOAT(m, d) rounds what it stores.
+def rounded(values: pa.Array, scale: int | None) -> pa.Array:
+    """Floats, as MySQL's FLOAT(m, d) rounds what it stores, and with no sign on a zero."""
+    if scale is not None:
         wide, unit = values.cast(pa.float64()), 10.0**scale
         whole = pc.floor(wide)
         values = pc.add(whole, pc.divide(pc.round(pc.multiply(pc.subtract(wide, whole), unit)), unit)).cast(values.type)
-    return text.render(pc.add(values, pa.scalar(0, values.type)))
+    return pc.add(values, pa.scalar(0, values.type))
 
 
 def _numerals_as_floats(numerals: pa.Array) -> pa.Array:
-    return _floats(for_each_distinct(numerals, float, pa.float64()), None)
+    return text.render(rounded(for_each_distinct(numerals, float, pa.float64()), None))
 
 
 def _shortest(words: pa.Array) -> pa.Array:
