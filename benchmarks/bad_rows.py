@@ -4,22 +4,18 @@ Starts its own servers on loopback, with their default settings for memory and d
 """
 
 import argparse
-import compileall
 import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-import qanat
 from benchmarks import orders
 from benchmarks.contestants import PARALLELISM, qanat_copy
-from benchmarks.copy_table import SOURCE_KINDS, say
+from benchmarks.copy_table import SOURCE_KINDS, say, set_up
 from benchmarks.measure import BenchmarkFailed, ending_without_traceback, measure
 from benchmarks.report import row, verdict
-from tests.support.databases import ServerDatabase, create_database
-from tests.support.mysql_server import MySqlServer
-from tests.support.postgres_server import PostgresServer
+from tests.support.databases import ServerDatabase
 
 GOAL_RATIO = 1.25
 PLAIN, WATCHFUL, SPOILED = "no --rejects", "no bad row", "bad rows"
@@ -31,22 +27,17 @@ def main() -> None:
     parser.add_argument("--bad", type=int, default=10, help="bad rows, evenly spread (default: %(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="runs of each copy (default: %(default)s)")
     parser.add_argument("--only", choices=SOURCE_KINDS, help="copy from this source alone")
+    parser.set_defaults(tls=False)
     options = parser.parse_args()
     if not 1 <= options.bad <= min(options.rows, 1000) or options.repeats < 1:
         parser.error("--bad must be from 1 to 1000 and at most --rows, and --repeats at least 1")
 
-    compileall.compile_dir(Path(qanat.__file__).parent, quiet=1)
     with ending_without_traceback(), ExitStack() as cleanup:
-        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="qanat-benchmark-")))
-        postgres = cleanup.enter_context(PostgresServer(durable=True))
-        target = create_database(postgres, "warehouse")
+        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="qanat-benchmark-")))
+        routes = set_up(options, cleanup)
         print(f"{options.rows:,} rows, {options.bad} bad, {options.repeats} runs each, {os.cpu_count()} cores")
-        for kind in [options.only] if options.only else SOURCE_KINDS:
-            say(f"Creating {options.rows:,} rows in {kind}")
-            server = postgres if kind == "postgres" else cleanup.enter_context(MySqlServer(durable=True))
-            source = create_database(server, "shop")
-            orders.create_filled(source, options.rows)
-            report(f"{kind} to postgres", race(source, target, folder, options))
+        for route in routes:
+            report(route.name, race(route.source, route.target, home, options))
 
 
 def race(
