@@ -176,6 +176,9 @@ class Reader(ABC):
 
 
 class Source(Endpoint, ABC):
+    reads_in_order = False
+    """It may be given its tables in another order than it described them, and each share then keeps that order."""
+
     @abstractmethod
     def describe(self, fence: Fence | None = None) -> Sequence[Table]:
         """The tables that will be read. Changes nothing. There is no fence when a job is only checked."""
@@ -284,6 +287,10 @@ class Sink(Endpoint, ABC):
     def destination_of(self, table: Table) -> str:
         """The same for any two tables that go to one target. No I/O."""
         return table.id
+
+    def references(self, tables: Sequence[Table]) -> Sequence[tuple[str, str]]:
+        """The ids of a child and a parent, wherever a row is refused until its parent is there. Changes nothing."""
+        return ()
 
     def standings(self, tables: Sequence[Table]) -> Mapping[str, Standing]:
         """By table id. Changes nothing."""

@@ -14,7 +14,7 @@ from qanat.data.table import Table
 from qanat.model.cursors import Cursor, CursorSet
 from qanat.model.errors import JobError, concerning
 from qanat.plan.model import Plugin
-from qanat.runtime import cursors, pacing
+from qanat.runtime import cursors
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.deletes import Deletes
 from qanat.runtime.flow import Origin
@@ -45,7 +45,7 @@ class Increments:
     def divide(self, source: Plugin) -> Sequence[Share]:
         context, held = self._context, cursors.take(self._context, source)
         receptions = {table: reception_of(its) for (owner, table), its in self._reached.items() if owner == source.id}
-        tables, pace = self._lineup.described[source.id], pacing.pace_of(context.plan.settings, source.parallelism)
+        tables, pace = self._lineup.described[source.id], self._lineup.pace_of(source)
         with context.calling(source, "finding its new rows"), context.using(source) as fence:
             increment = cursors.incremental(context, source).divide_increment(
                 tables, held.tables, receptions, pace, fence

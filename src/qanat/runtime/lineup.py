@@ -6,10 +6,12 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from qanat.connectors.contract import Pace
 from qanat.data.table import Table
 from qanat.model.errors import JobError
 from qanat.model.masking import Masker
 from qanat.plan.model import Plugin
+from qanat.runtime import pacing
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.flow import Flow, Origin
 from qanat.runtime.sharers import Sharers
@@ -29,6 +31,8 @@ class Lineup:
         self._told_of: set[Origin] | None = None
         self.described = described
         """By source. Splits are made for these, so those that fail later stay among them."""
+        self.read_alone: set[str] = set()
+        """The sources that get one reader, whatever their parallelism."""
         self._sharers = Sharers(context, described)
         self.bind()
 
@@ -54,6 +58,17 @@ class Lineup:
             if not (self._may_skip and error.table and self._drop_misfits()):
                 raise
             self.bind()
+
+    def reorder(self, source: Plugin, table_ids: Sequence[str]) -> None:
+        """Before the source is divided. The sinks get the new order too, as they will in each task."""
+        by_id = {table.id: table for table in self.described[source.id]}
+        if list(by_id) != list(table_ids):
+            self.described[source.id] = tuple(by_id[table_id] for table_id in table_ids)
+            left = {source_id: self._left_of(source_id) for source_id in self.described}
+            self.flow = Flow(self._context.pipeline, left, may_run_code=True)
+
+    def pace_of(self, source: Plugin) -> Pace:
+        return pacing.pace_of(self._context.plan.settings, 1 if source.id in self.read_alone else source.parallelism)
 
     def without_failures(self, step: Callable[[], T]) -> T:
         """Repeats a step that calls the sinks, until it passes."""

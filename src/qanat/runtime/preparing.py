@@ -11,12 +11,12 @@ from qanat.data.table import Table
 from qanat.plan.model import Plugin, Verification
 from qanat.plan.plugins import source_options
 from qanat.plan.prepared import Prepared
-from qanat.runtime import pacing
 from qanat.runtime.channel import Progress, SavePrepared
 from qanat.runtime.connectors import setting_of
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.increments import Increments
 from qanat.runtime.lineup import Lineup
+from qanat.runtime.parentage import put_parents_first
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ def prepare(context: AttemptContext) -> Prepared:
 def _prepare_to_move(context: AttemptContext) -> Prepared:
     sources = context.pipeline.sources
     lineup = Lineup(context, {source.id: _describe(context, source) for source in sources})
+    put_parents_first(context, lineup)
     increments = Increments(context, lineup)
     shares = [
         (source.id, share)
@@ -65,7 +66,7 @@ def _describe(context: AttemptContext, source: Plugin) -> tuple[Table, ...]:
 
 
 def _divide(context: AttemptContext, lineup: Lineup, source: Plugin) -> Sequence[Share]:
-    pace = pacing.pace_of(context.plan.settings, source.parallelism)
+    pace = lineup.pace_of(source)
     with context.calling(source, "dividing its tables"), context.using(source) as fence:
         shares = context.connectors.sources[source.id].divide(lineup.described[source.id], pace, fence)
     context.link.tell(Progress())

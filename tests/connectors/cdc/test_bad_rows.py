@@ -39,3 +39,15 @@ def test_a_stream_says_which_table_it_has_given_up_and_takes_it_back_with_a_new_
     capture.start("--snapshot", "*.t")
     capture.catch_up("t", "u")
     capture.wait(lambda: not capture.status()["given_up"], "the table to be taken back")
+
+
+def test_a_snapshot_reads_parents_first(from_postgres):
+    capture = from_postgres
+    for table in "tu":
+        capture.create(table, rows=[(1, "a")])
+    capture.target.execute("CREATE TABLE u (id int PRIMARY KEY, name varchar(20))")
+    capture.target.execute("CREATE TABLE t (id int PRIMARY KEY, name varchar(20), FOREIGN KEY (id) REFERENCES u (id))")
+
+    capture.follow("t", "u", env={"rejects.table": "bad"})
+
+    assert capture.target.rows("SELECT * FROM t") == [(1, "a")]

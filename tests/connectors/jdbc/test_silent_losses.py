@@ -149,5 +149,5 @@ def test_a_row_whose_parent_has_not_arrived_says_what_to_do(server_database):
         "CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES parent (id))"
     )
 
-    with pytest.raises(JobError, match="list each table after those that it refers to"):
+    with pytest.raises(JobError, match="does not write the parent's table, copy that first"):
         direct.copy(server_database, server_database, "s", "child")

@@ -33,6 +33,8 @@ _FROM_THE_PRESENT = (Startup.INITIAL, Startup.LATEST)
 
 
 class CaptureSource(JdbcEndpoint, Source):
+    reads_in_order = True
+
     def __init__(self, options: CaptureOptions, setting: SourceSetting) -> None:
         super().__init__(options.address())
         self.options = options
@@ -87,8 +89,9 @@ class CaptureSource(JdbcEndpoint, Source):
         if self.options.startup in (Startup.INITIAL, Startup.SNAPSHOT_ONLY):
             with self.opened_log(fence) as log:
                 snapshots = Snapshots(self.options, self.dialect, log)
+                given = dict.fromkeys(table.id for table in tables)
                 # With no log to follow, some of the tables can be read alone.
-                for table_id in [table.id for table in tables] if tables and not self._log_work else self._definitions:
+                for table_id in given if given and not self._log_work else given | self._definitions:
                     cuts[table_id], its_splits = self._cut(snapshots, self._definitions[table_id], pace)
                     splits += [((table_id, number), split) for number, split in enumerate(its_splits)]
         shares, listed = [], []

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 LOCK_SECONDS = 30
 """How long a save mode or a fence waits for a lock. Writes of rows are bounded by the stall timeout."""
 PARENTS_FIRST = (
-    "list each table after those that it refers to, with parallelism = 1; or copy those first, in a job of their own"
+    "with several readers a row can overtake its parent, so copy again with parallelism = 1. "
+    "If this sink does not write the parent's table, copy that first"
 )
 """The fix for a row that breaks a foreign key."""
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from qanat.connectors.contract import Fence
@@ -15,6 +14,7 @@ from qanat.connectors.jdbc.fitted_rows import fitted, rules_for
 from qanat.connectors.jdbc.mapping import TableMapping
 from qanat.connectors.jdbc.preparing import Target
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
+from qanat.connectors.ordering import parents_first
 from qanat.connectors.sifting import sifted
 from qanat.data.batch import Batch
 from qanat.data.table import Table, TablePath
@@ -70,10 +70,6 @@ class Mirror:
 
     def _children_first(self) -> list[TablePath]:
         """Where the foreign keys do not say, parents are taken to be listed first."""
-        children: dict[TablePath, list[TablePath]] = {path: [] for path in reversed(self._targets)}
-        for reference in self._catalog.swapper().references(children.keys()) if len(children) > 1 else ():
-            if reference.child != reference.parent and {reference.child, reference.parent} <= children.keys():
-                children[reference.parent].append(reference.child)
-        with suppress(CycleError):
-            return list(TopologicalSorter(children).static_order())
-        return list(children)
+        paths = self._targets.keys()
+        references = self._catalog.swapper().references_among(paths) if len(paths) > 1 else set()
+        return [path for group in parents_first(paths, references) for path in group][::-1]

@@ -74,14 +74,28 @@ def survey(catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Tab
     """Each target once, though several tables may go to it. Changes nothing."""
     if options.query:
         return _written_by_query(catalog, options, tables)
-    sharers: dict[TablePath, list[Table]] = defaultdict(list)
-    for table in tables:
-        with concerning(table.id):
-            sharers[catalog.path_of(target_name(options, table))].append(table)
+    sharers = _by_target(catalog, options, tables)
     targets = [_target_of(catalog, options, path, its) for path, its in sharers.items()]
     _refuse_to_empty_a_source(catalog, tables, [t.path for t in targets if options.empties_tables or t.is_replaced])
     _refuse_to_copy_onto_itself(catalog, sharers)
     return targets
+
+
+def references_among(catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Table]) -> list[tuple[str, str]]:
+    """See `Sink.references`."""
+    sharers = _by_target(catalog, options, tables)
+    joined = catalog.swapper().references_among(sharers.keys())
+    return [(own.id, its.id) for child, parent in joined for own in sharers[child] for its in sharers[parent]]
+
+
+def _by_target(
+    catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Table]
+) -> dict[TablePath, list[Table]]:
+    sharers: dict[TablePath, list[Table]] = defaultdict(list)
+    for table in tables:
+        with concerning(table.id):
+            sharers[catalog.path_of(target_name(options, table))].append(table)
+    return sharers
 
 
 def _written_by_query(catalog: Catalog[Any], options: JdbcSinkOptions, tables: Sequence[Table]) -> list[Target]:

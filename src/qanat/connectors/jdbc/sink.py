@@ -70,6 +70,16 @@ class JdbcSink(JdbcEndpoint, Sink):
     def destination_of(self, table: Table) -> str:
         return table.id if self._options.query else ".".join(target_name(self._options, table)).lower()
 
+    def references(self, tables: Sequence[Table]) -> Sequence[tuple[str, str]]:
+        options = self._options
+        # Neither a shadow nor a table that is made anew has foreign keys.
+        if options.query or options.replaces_rows or options.schema_save_mode is SchemaSaveMode.RECREATE_SCHEMA:
+            return ()
+        self._aim_at(tables)
+        with suppress(MissingDatabase), self.connect(None) as session:
+            return preparing.references_among(self.dialect.catalog(session), options, tables)
+        return ()
+
     def standings(self, tables: Sequence[Table]) -> Mapping[str, Standing]:
         if self._options.query or not tables:
             return super().standings(tables)

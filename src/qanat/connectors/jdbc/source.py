@@ -31,6 +31,8 @@ class Piece(NamedTuple):
 
 
 class JdbcSource(JdbcEndpoint, Source):
+    reads_in_order = True
+
     def __init__(self, options: JdbcSourceOptions, failed: FailedTables | None = None) -> None:
         super().__init__(options.address())
         self.options = options

@@ -77,6 +77,10 @@ class Swapper(ABC, Generic[S]):
     def references(self, paths: Collection[TablePath]) -> list[Reference]:
         """The foreign keys that a swap of these tables must mind."""
 
+    def references_among(self, paths: Collection[TablePath]) -> set[tuple[TablePath, TablePath]]:
+        """Each child with its parent, where both are among these."""
+        return {(key.child, key.parent) for key in self.references(paths) if key.child in paths and key.parent in paths}
+
     def check(self, references: Sequence[Reference]) -> None:
         """Raise if a table that these refer to cannot be swapped."""
 

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class FileSource(Source):
+    reads_in_order = True
+
     def __init__(self, options: FileSourceOptions, setting: SourceSetting) -> None:
         self._options = options
         self._setting = setting
