@@ -176,6 +176,14 @@ def test_an_incremental_copy_reads_what_is_new_and_mirrors_deletes(qanat, sqlite
     assert ids(postgres) == list(range(2, 102))
 
 
+def test_a_whole_copy_between_incremental_ones_doubles_nothing(qanat, sqlite, postgres):
+    sqlite.execute("CREATE TABLE orders (id int)")
+    for number, flags in enumerate((("--incremental", "id"), ("--replace",), ("--incremental", "id")), 1):
+        sqlite.insert("orders", [(number,)])
+        copied(qanat, sqlite.path, url_of(postgres), *flags)
+    assert ids(postgres) == [1, 2, 3]
+
+
 def test_bad_rows_are_set_aside_up_to_a_limit_and_a_failed_copy_resumes(qanat, sqlite, postgres):
     sqlite.execute("CREATE TABLE orders (id int); INSERT INTO orders VALUES (1), (-2), (-3)")
     postgres.execute("CREATE TABLE orders (id bigint CHECK (id > 0))")
@@ -240,6 +248,36 @@ def test_follow_keeps_the_target_current_and_goes_on_when_run_again(qanat, new_d
     wait_for(second, "orders", [2])
     wait_for(second, "late", [9])
     wait_until(lambda: everything(sqlite)[0][-1] == 5, "the new column")
+
+
+def test_a_follow_whose_target_was_emptied_out_says_how_to_start_afresh(qanat, new_database):
+    source, target = new_database("postgres"), new_database("postgres")
+    fill(source)
+    source.execute("ALTER TABLE orders REPLICA IDENTITY FULL")
+    command = ("copy", url_of(source), url_of(target), "--follow", "--skip-failed-tables")
+
+    def follow_until_copied(*flags):
+        running = qanat.start(*command, *flags)
+
+        def has_come():
+            assert running.is_running(), running.wait()
+            return target.rows("SELECT to_regclass('orders')") != [(None,)] and ids(target) == [1, 2]
+
+        wait_until(has_come, "the rows")
+        running.interrupt()
+        assert "run the same command again" in running.wait().err
+
+    follow_until_copied()
+    target.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+
+    failed = qanat(*command)
+    assert (failed.code, "command again" in failed.err) == (1, False), failed
+    assert all(words in failed.err for words in ("qanat drop-slot", "--name")), failed
+
+    (job := qanat.folder / "copy.conf").write_text(qanat(*command, "--print").out)
+    passwords = {"QANAT_FROM_PASSWORD": PASSWORD, "QANAT_TO_PASSWORD": PASSWORD}
+    assert "Dropped the replication slot" in qanat("drop-slot", job, env=passwords).out
+    follow_until_copied("--name", "second")
 
 
 def test_an_unknown_scheme_is_bad_usage(qanat):

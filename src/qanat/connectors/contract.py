@@ -142,6 +142,8 @@ class Standing:
     """None: the sink cannot tell, and cannot replace them either."""
     place: str | None = None
     """Its name on its server, if another name means another target."""
+    written: tuple[str, ...] = ()
+    """Those of its columns that the job fills, if it may have others."""
 
 
 @dataclass(frozen=True)

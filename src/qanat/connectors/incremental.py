@@ -27,10 +27,15 @@ class Reception:
     absorbs_repeats: bool = False
     starts_afresh: bool = False
     """Any of them."""
+    is_replaced: bool = False
+    """All of them, by their save modes."""
+    is_empty: bool = False
+    """Any of them."""
     would_double: bool = False
     """One keeps rows that it has, and would hold them twice if they came again."""
     can_be_replaced: bool = False
     places: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

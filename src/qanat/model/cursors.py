@@ -22,6 +22,10 @@ class Cursor:
     """The splits that `state` counts as read, and that a failed run left unread. The next run takes them over."""
     is_edited: bool = False
     """Set or reset by hand since the last run began, so that run has no say in it."""
+    earlier_state: Json = None
+    """From before it was set by hand. It still tells which rows without a value have been copied."""
+    is_outdated: bool = False
+    """A copy of the whole table has begun since, so its targets may hold more than this says, or less."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,12 @@ class Holder:
     version: int
     tasks: tuple[Assignment, ...] = ()
     """For a next attempt of each. `is_settling` if its targets may be ahead of its checkpoint."""
+
+
+def set_by_hand(cursor: Cursor, value: str) -> Cursor:
+    is_true_of_targets = not (cursor.owed or cursor.is_outdated)
+    earlier_state = (cursor.state or cursor.earlier_state) if is_true_of_targets else None
+    return Cursor(cursor.column, value, is_edited=True, earlier_state=earlier_state)
 
 
 def with_moved(saved: Mapping[str, Cursor], moved: Mapping[str, Cursor]) -> dict[str, Cursor]:

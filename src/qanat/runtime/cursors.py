@@ -26,6 +26,10 @@ def incremental(context: AttemptContext, source: Plugin) -> IncrementalSource:
     return cast(IncrementalSource, context.connectors.sources[source.id])
 
 
+def exist(context: AttemptContext, source: Plugin) -> bool:
+    return bool(_read(context, source)[0].tables)
+
+
 def take(context: AttemptContext, source: Plugin) -> CursorSet:
     """From here on, no other run can move them or be resumed on them."""
     stored, holder = _read(context, source)

@@ -14,6 +14,7 @@ from qanat.data.table import Table
 from qanat.model.cursors import Cursor, CursorSet
 from qanat.model.errors import JobError, concerning
 from qanat.plan.model import Plugin
+from qanat.plan.plugins import source_options
 from qanat.runtime import cursors
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.deletes import Deletes
@@ -28,9 +29,12 @@ def reception_of(standings: Sequence[Standing]) -> Reception:
     return Reception(
         absorbs_repeats=not appending,
         starts_afresh=any(each.starts_afresh for each in standings),
+        is_replaced=all(each.is_replaced for each in standings),
+        is_empty=any(each.has_rows is False for each in standings),
         would_double=any(each.has_rows and not each.starts_afresh for each in appending),
         can_be_replaced=all(each.has_rows is not None for each in appending),
         places=tuple(sorted({each.place for each in standings if each.place})),
+        written=tuple(sorted({name for each in standings for name in each.written})),
     )
 
 
@@ -73,8 +77,8 @@ class Increments:
         }
 
     @property
-    def deletes_rows(self) -> bool:
-        return bool(self._mirrored)
+    def has_way_to_clear(self) -> bool:
+        return bool(self._mirrored or self._refreshing)
 
     def loses_rows(self, sink: Plugin, table: Table) -> bool:
         """Whether its target will lose the rows that this run does not give it."""
@@ -103,8 +107,27 @@ class Increments:
         for held, increment in self._planned.values():
             if changed := {table: new for table, new in increment.before.items() if new != held.tables.get(table)}:
                 cursors.save(self._context, held, changed)
+        for source in self._refreshing:
+            self._outdate_cursors(source)
         for sink in self._context.pipeline.sinks if self._mirrored else ():
             self._lineup.without_failures(partial(self._mirror_deletes, sink))
+
+    @cached_property
+    def _refreshing(self) -> list[Plugin]:
+        """The sources that copy whole what other runs copy by cursors, each under the name of those."""
+        whole = (source for source in self._context.pipeline.sources if not source.cursor_name)
+        named = (replace(source, cursor_name=source_options(source).chosen_cursor_name()) for source in whole)
+        return [source for source in named if source.cursor_name and cursors.exist(self._context, source)]
+
+    def _outdate_cursors(self, source: Plugin) -> None:
+        held = cursors.take(self._context, source)
+        changed = {
+            # A target that keeps other rows beside these is not the next run's to replace.
+            table: Cursor(cursor.column) if reception_of(its).would_double else replace(cursor, is_outdated=True)
+            for (owner, table), its in self._reached.items()
+            if owner == source.id and (cursor := held.tables.get(table))
+        }
+        cursors.save(self._context, replace(held, is_held=False), changed)
 
     @cached_property
     def _standings(self) -> dict[str, Mapping[str, Standing]]:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from qanat.connectors.jdbc.incremental import values
 from qanat.connectors.jdbc.incremental.options import MAX_NAME_CHARACTERS
-from qanat.model.cursors import Cursor, CursorSet
+from qanat.model.cursors import Cursor, CursorSet, set_by_hand
 from qanat.model.errors import ConfigError, UnknownName, WrongState
 from qanat.model.suggestions import did_you_mean
 from qanat.service.owners import end_abandoned_runs
@@ -36,7 +36,7 @@ def set_to(store: Store, name: str, table: str, value: str, creates: bool, now: 
     for each, cursor in chosen.items():
         if cursor.value is not None and values.is_number(cursor.value) != values.is_number(value):
             raise ConfigError(f"{value!r} is not of the kind of its value, {cursor.value!r}", at=f"table {each}")
-    edited = {each: Cursor(cursor.column, value, is_edited=True) for each, cursor in chosen.items()}
+    edited = {each: set_by_hand(cursor, value) for each, cursor in chosen.items()}
     _require_written(store.cursors.put(replace(stored, tables={**stored.tables, **edited}), now), stored)
     return _entries(store, replace(stored, changed_at=now), edited)
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.exactly_once.rig import SOAK_SEEDS, in_soak
-from tests.runtime.sync.jobs import assert_equal, by_cursor, into, rows_of
+from tests.runtime.sync.jobs import assert_equal, by_cursor, every_table, into, rows_of
 from tests.support.waiting import wait_until
 
 NOON = "2024-05-01 12:00:00.123456"
@@ -253,6 +253,73 @@ def test_a_replacement_that_fails_leaves_no_cursor_ahead_of_the_target(jobs, sql
 
     jobs.run(reader, into(postgres))
     assert_equal(sqlite, postgres, "keyed")
+
+
+@pytest.mark.parametrize("mode", ["REPLACE_DATA", "DROP_DATA"])
+def test_a_full_refresh_between_incremental_runs_doubles_nothing(jobs, sqlite, postgres, mode):
+    add(create(sqlite), (1, "a", "2024-01-01 00:00:00"), (2, "no value", None))
+    jobs.run(by_cursor(sqlite), into(postgres))
+    add(sqlite, (3, "b", NOON))
+    jobs.run(every_table(sqlite, **{"incremental.name": jobs.name}), into(postgres, data_save_mode=mode))
+    add(sqlite, (4, "c", NOON))
+
+    jobs.run(by_cursor(sqlite), into(postgres))
+    assert_equal(sqlite, postgres, "keyed", "keyless")
+    assert jobs.run(by_cursor(sqlite), into(postgres))["tables"][1]["rows"] == 0
+
+
+def test_an_incremental_run_follows_a_replacement_that_failed(jobs, sqlite, postgres):
+    add(create(sqlite), (1, "a", "2024-01-01 00:00:00"))
+    jobs.run(by_cursor(sqlite), into(postgres))
+    postgres.execute("ALTER TABLE keyless ADD CHECK (note <> 'bad')")
+    add(sqlite, (2, "bad", NOON))
+    jobs.fail(by_cursor(sqlite), into(postgres, data_save_mode="REPLACE_DATA"))
+    sqlite.execute("UPDATE keyless SET note = 'b' WHERE id = 2")
+
+    jobs.run(by_cursor(sqlite), into(postgres))
+    assert_equal(sqlite, postgres, "keyed", "keyless")
+
+
+def test_a_change_of_type_never_doubles_the_rows_at_the_cursor(jobs, postgres, sqlite):
+    postgres.execute("CREATE TABLE t AS SELECT 1 AS id, 0.1::real AS amount, current_date AS at")
+    sync = (by_cursor(postgres), into(sqlite))
+    jobs.run(*sync)
+    postgres.execute("ALTER TABLE t ALTER id TYPE bigint; INSERT INTO t SELECT 2, amount, at FROM t")
+    assert jobs.run(*sync)["rows"] == 1
+
+    postgres.execute("ALTER TABLE t ALTER amount TYPE double precision")
+    assert "its column amount has another type" in jobs.fail(*sync)["error"]
+    assert sqlite.rows("SELECT id FROM t") == [(1,), (2,)]
+
+
+def test_a_column_that_was_ignored_is_filled_for_old_rows_once_it_is_added(jobs, postgres, sqlite):
+    create(postgres).insert("keyed", [(1, "a", "2024-01-01"), (2, "b", NOON)])
+    jobs.run(by_cursor(postgres), into(sqlite))
+    postgres.execute("ALTER TABLE keyed ADD more int DEFAULT 7")
+    for policy in ("ignore", "apply"):
+        jobs.run(by_cursor(postgres), into(sqlite, **{"schema-changes.policy": policy}))
+    assert sqlite.rows("SELECT more FROM keyed") == [(7,), (7,)]
+
+
+def test_a_target_that_was_emptied_gets_only_new_rows_and_a_warning(jobs, sqlite, postgres):
+    add(create(sqlite), (1, "a", "2024-01-01 00:00:00"), (2, "b", NOON))
+    jobs.run(by_cursor(sqlite), into(postgres))
+    postgres.execute("TRUNCATE keyed")
+    assert "table keyed: its target is empty" in jobs.log(jobs.run(by_cursor(sqlite), into(postgres)))
+    assert list(rows_of(postgres, "keyed")) == [(2, "b")]
+
+
+def test_setting_a_cursor_back_repeats_the_rows_from_there_and_none_that_have_no_value(jobs, sqlite, postgres):
+    add(create(sqlite), (1, "a", "2024-01-01 00:00:00"), (2, "b", NOON), (3, "no value", None))
+    jobs.run(by_cursor(sqlite), into(postgres))
+    postgres.execute("DELETE FROM keyless WHERE at >= '2024-03-01'")
+    add(sqlite, (4, "no value", None))
+    for value in ("2025-01-01", "2024-03-01"):
+        jobs.api.request("PUT", "/api/cursors", name=jobs.name, table="keyless", value=value).ok()
+
+    for _ in range(2):
+        jobs.run(by_cursor(sqlite), into(postgres))
+        assert_equal(sqlite, postgres, "keyless")
 
 
 def test_cursors_are_shown_set_and_reset(jobs, qanat, sqlite, postgres):

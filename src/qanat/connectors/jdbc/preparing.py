@@ -196,15 +196,15 @@ def _has_rows(catalog: Catalog[Any], path: TablePath) -> bool:
 
 
 def standing_of(catalog: Catalog[Any], options: JdbcSinkOptions, target: Target) -> Standing:
-    is_looked_at = target.exists and not target.absorbs_replays
     with target.blamed():
-        has_rows = _has_rows(catalog, target.path) if is_looked_at else target.exists
+        has_rows = target.exists and _has_rows(catalog, target.path)
     return Standing(
         absorbs_repeats=target.absorbs_replays,
         starts_afresh=not target.exists or options.empties_tables or options.replaces_rows,
         is_replaced=options.replaces_rows,
         has_rows=has_rows,
         place=str(target.path),
+        written=target.written,
     )
 
 

@@ -74,7 +74,7 @@ class JdbcSourceOptions(ConnectionOptions, TableOptions, IncrementalOptions, Sou
         if self.where_condition and not re.match(r"\s*where\b", self.where_condition, re.IGNORECASE):
             raise OptionError("this must start with 'where'", "where_condition", fix='such as "where id > 100"')
         self._require_one_statement(self.where_condition or None, "where_condition")
-        if not self.is_incremental() and (self.mirrors_deletes or self.cursor_name or self.look_back is not None):
+        if not self.is_incremental() and (self.mirrors_deletes or self.look_back is not None):
             raise OptionError("the incremental options need a cursor column", fix="set incremental.column")
         return self
 

@@ -44,11 +44,13 @@ def env_of(request: Request, source: Place, target: Place) -> dict[str, Json]:
     )
 
 
-def table_source(request: Request, source: Database, choice: Choice) -> Block:
+def table_source(request: Request, source: Database, target: Place, choice: Choice) -> Block:
     entries: list[Json] = [{"table_path": regex, "use_regex": True} for regex in choice.regexes]
     entries += ({"table_path": _quoted(view)} for view in choice.views)
     incremental = {
         "incremental.column": request.incremental,
+        # A whole copy must tell the cursors of the same copy with --incremental.
+        "incremental.name": None if request.incremental else request.name or name_of(source, target),
         "incremental.look_back": request.look_back,
         "incremental.mirror_deletes": request.mirror_deletes,
     }

@@ -120,7 +120,7 @@ def _from_database(request: Request, seen: Sight, target: Place) -> tuple[list[T
     choice = Choice(tuple(choosing.regexes_of(patterns, source.address, tables, is_flat)), views)
     if request.follow:
         return tables, job.log_source(request, source, target, choice)
-    return [*tables, *views], job.table_source(request, source, choice)
+    return [*tables, *views], job.table_source(request, source, target, choice)
 
 
 def _require_other_tables(source: Sight, target: Sight, tables: Sequence[TablePath]) -> None:

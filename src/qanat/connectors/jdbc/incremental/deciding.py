@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from qanat.connectors.incremental import Reception
 from qanat.model.cursors import Cursor
@@ -24,6 +24,10 @@ class Reach:
     columns: Sequence[str] = ()
     places: Sequence[str] = ()
     """Its targets, if they are tables."""
+    types: Sequence[str] = ()
+    """Of `columns`."""
+    written: Sequence[str] = ()
+    """The columns of its targets that were filled."""
 
     @classmethod
     def of(cls, cursor: Cursor) -> Reach | None:
@@ -32,7 +36,7 @@ class Reach:
         return None if cursor.value is None else cls(cursor.value, cursor.value)  # It was set by hand.
 
     def to_json(self) -> Json:
-        return asdict(self) | {"columns": list(self.columns), "places": list(self.places)}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ def course_of(
         fix = "remove incremental.mirror_deletes, or capture its changes instead"
         raise JobError("it goes to a sink from which no row can be deleted", fix=fix)
     reach = Reach.of(saved) if saved else None
+    if saved and reach and reception.is_replaced and not _misfit(saved, reach, column, reception):
+        return Course(replace(saved, is_outdated=True))  # Should this run fail, the swap may have happened or not.
     if lapse := _lapse(saved, reach, column, reception) if saved and reach else None:
         saved = reach = None
     warning = f"{lapse}, so it is copied whole" if lapse else None
@@ -67,9 +73,20 @@ def course_of(
         return Course(Cursor(column), warning=warning)
     if saved.column is None and saved.state is not None:  # Until now, each run has copied it whole.
         return Course(saved, repeats=True)
-    if added := [name for name in columns if reach.columns and name not in reach.columns]:
-        if reception.absorbs_repeats:
-            return Course(saved, warning=f"it has the new column {added[0]}, so it is copied whole")
+    if saved.is_outdated:
+        return Course(saved, repeats=True, warning="a full copy has begun since its last run, so it is copied whole")
+    return _going_on(saved, reach, columns, reception)
+
+
+def _going_on(saved: Cursor, reach: Reach, columns: Sequence[str], reception: Reception) -> Course:
+    added = [name for name in columns if reach.columns and name not in reach.columns]
+    added += (name for name in reception.written if reach.written and name not in reach.written)
+    if added and reception.absorbs_repeats:
+        return Course(saved, warning=f"it has the new column {added[0]}, so it is copied whole")
+    warning = None
+    if reception.is_empty and saved.state and reach.top is not None:
+        warning = f"its target is empty, and the rows up to {reach.top} come again only after: qanat cursor reset"
+    elif added:
         warning = f"the rows that were copied earlier lack its new column {added[0]}, until the target is replaced"
     elif reach.seen is None and saved.state is not None and not reception.absorbs_repeats:
         warning = "its target no longer upserts, so the rows within the look-back come a second time"
@@ -80,6 +97,10 @@ def _lapse(saved: Cursor, reach: Reach, column: str | None, reception: Reception
     """Why the cursor no longer says what the targets hold."""
     if reception.starts_afresh:
         return "its target is new, or is emptied by its save mode"
+    return _misfit(saved, reach, column, reception)
+
+
+def _misfit(saved: Cursor, reach: Reach, column: str | None, reception: Reception) -> str | None:
     if moved := [place for place in reception.places if saved.state and place not in reach.places]:
         return f"its cursor was not kept for the target {moved[0]}"
     if saved.column not in (None, column):

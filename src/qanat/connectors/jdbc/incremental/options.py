@@ -59,7 +59,8 @@ class IncrementalOptions(Options):
         alias="incremental.name",
         min_length=1,
         max_length=MAX_NAME_CHARACTERS,
-        description="The name under which the cursors are kept. Without it, `job.name`.",
+        description="The name under which the cursors are kept. Without it, `job.name`. "
+        "With no cursor column, the job is a full refresh, and tells those cursors so.",
     )
     mirrors_deletes: bool = Field(
         False, alias="incremental.mirror_deletes", description="Delete the rows that the source no longer has."

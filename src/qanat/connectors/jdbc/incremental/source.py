@@ -103,7 +103,7 @@ class IncrementalJdbcSource(JdbcSource, IncrementalSource):
         pieces = [Piece(number, split, None, SPLIT_BYTES) for split in (*owed, *window.edge)]
         for condition in window.bulk:
             pieces += self.pieces_of(catalog, number, table, pace, condition)
-        state = replace(window.reach, places=reception.places).to_json()
+        state = replace(window.reach, places=reception.places, written=reception.written).to_json()
         return course, Cursor(scale.column.name if scale else None, window.reach.top, state), pieces
 
     def _window(self, session: Session, table: Table, scale: Scale, course: Course, reception: Reception) -> Window:
@@ -113,7 +113,9 @@ class IncrementalJdbcSource(JdbcSource, IncrementalSource):
         windows = Windows(scale, table, None if written is None else LookBack.of(written), session.clock_zone())
         if course.start and course.start.floor:
             log.info("table %s: reading from %s = %s", table.id, scale.column.name, course.start.floor)
-        return windows.for_upserts(course.start) if reception.absorbs_repeats else windows.for_appends(course.start)
+        if reception.absorbs_repeats:
+            return windows.for_upserts(course.start)
+        return windows.for_appends(course.start, Reach(**(course.before.earlier_state or {})))
 
     def _scale(self, session: Session, table: Table) -> Scale | None:
         entry, shared = self.entries[table.id], self.options.cursor_column

@@ -43,13 +43,14 @@ class Windows:
         self._table = table
         self._look_back = look_back
         self._clocks = clocks
+        self._types = tuple(str(column.type) for column in table.columns)
 
     def for_upserts(self, start: Reach | None) -> Window:
         old = start or Reach()
         reach, newer = self._reach_after(old, upserts=True), self._scale.compare(">=", old.floor)
         return Window(reach, [newer and any_of(newer, self._scale.blank)])
 
-    def for_appends(self, start: Reach | None) -> Window:
+    def for_appends(self, start: Reach | None, before_it_was_set: Reach) -> Window:
         scale, old = self._scale, start or Reach()
         new = self._within_limits(old, self._reach_after(old, upserts=False))
         unread = scale.compare(">=", old.floor)
@@ -62,14 +63,19 @@ class Windows:
         bulk = [all_of(unread, scale.compare("<", new.floor))] if is_any_between else []
 
         names, seen = self._compared_columns(old), fingerprints.unpacked(old.seen or "")
+        parts = [(leaving, seen), (staying, seen)]
+        if start and start.seen is None:
+            parts = [(self._near_top(old, new), Counter()), (scale.blank, self._blanks_seen(before_it_was_set))]
         wanted: fingerprints.Prints = Counter()
         kept: fingerprints.Prints = Counter()
-        for condition in (leaving, staying):
+        for condition, known in parts:
             for batch in scale.rows(condition):
                 prints = fingerprints.prints_of(batch, names)
-                wanted.update(each for each in prints if not fingerprints.take(seen, each))
-                if condition is staying:
+                wanted.update(each for each in prints if not fingerprints.take(known, each))
+                if condition is not leaving:
                     kept.update(prints if names == new.columns else fingerprints.prints_of(batch, new.columns))
+        if seen.total() and wanted and (retyped := self._retyped(old)):
+            raise _indistinct(f"its column {retyped[0]} has another type")
         edge = [[any_of(leaving, staying), list(names), fingerprints.packed(wanted)]] if wanted else []
         return Window(replace(new, seen=fingerprints.packed(kept)), bulk, edge)
 
@@ -82,16 +88,18 @@ class Windows:
             cause = f"{scale.column.name} goes up to {future}, and rows that are over a day ahead"
             log.warning("table %s: %s %s", self._table.id, cause, "come in every run" if upserts else "are held back")
         if (top := top or old.top) is None:
-            return Reach(columns=self._table.names)
+            return Reach(columns=self._table.names, types=self._types)
         is_keyed = upserts or self._table.unique_keys
         look_back = self._look_back or (values.usual_look_back(top) if is_keyed else LookBack.of(0))
         floor = values.later_of(old.floor, values.stepped_back(top, look_back, self._clocks))
-        return Reach(top, floor, columns=self._table.names)
+        return Reach(top, floor, columns=self._table.names, types=self._types)
 
     def _edge(self, old: Reach, new: Reach) -> str | None:
+        return any_of(self._near_top(old, new), self._scale.blank)
+
+    def _near_top(self, old: Reach, new: Reach) -> str | None:
         compare = self._scale.compare
-        near_top = new.top and all_of(compare(">=", old.floor), compare(">=", new.floor), compare("<=", new.top))
-        return any_of(near_top, self._scale.blank)
+        return new.top and all_of(compare(">=", old.floor), compare(">=", new.floor), compare("<=", new.top))
 
     def _within_limits(self, old: Reach, new: Reach) -> Reach:
         if self._scale.count(self._edge(old, new), MAX_LOOKED_BACK_ROWS + 1) <= MAX_LOOKED_BACK_ROWS:
@@ -113,9 +121,25 @@ class Windows:
         if not old.seen:
             return self._table.names
         if lost := [name for name in old.columns if name not in self._table.names]:
-            raise JobError(
-                f"it has lost the column {lost[0]}, so its newest rows cannot be told from those that were copied",
-                fix="replace the target's rows once with --replace or REPLACE_DATA; "
-                "or say where to go on, with: qanat cursor set",
-            )
+            raise _indistinct(f"it has lost the column {lost[0]}")
         return tuple(old.columns)
+
+    def _retyped(self, old: Reach) -> list[str]:
+        now = dict(zip(self._table.names, self._types, strict=True))
+        return [name for name, type_ in zip(old.columns, old.types, strict=True) if now.get(name) != type_]
+
+    def _blanks_seen(self, earlier: Reach) -> fingerprints.Prints:
+        if earlier.seen is not None and tuple(earlier.columns) == self._table.names and not self._retyped(earlier):
+            return fingerprints.unpacked(earlier.seen)
+        if self._scale.count(self._scale.blank, 1):
+            cause = f"nothing says which of its rows with no {self._scale.column.name} the target has"
+            log.warning("table %s: %s, so they all come now", self._table.id, cause)
+        return Counter()
+
+
+def _indistinct(why: str) -> JobError:
+    return JobError(
+        f"{why}, so its newest rows cannot be told from those that were copied",
+        fix="replace the target's rows once with --replace or REPLACE_DATA; "
+        "or say where to go on, with: qanat cursor set",
+    )
