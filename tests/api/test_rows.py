@@ -1,6 +1,6 @@
 """`read` and `write` keep every value, or say which one they cannot."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -75,6 +75,15 @@ def test_a_value_that_arrow_cannot_hold_is_an_error_that_names_its_column(postgr
         qanat.read(url_of(postgres), query="SELECT 'infinity'::date AS until").read_all()
 
 
+def test_a_look_back_may_be_a_timedelta(sqlite):
+    sqlite.execute("CREATE TABLE t (id int PRIMARY KEY, at datetime)")
+    sqlite.insert("t", [(1, "2026-01-01 11:54:00"), (2, "2026-01-01 11:56:00"), (3, "2026-01-01 12:00:00")])
+
+    runs = [qanat.copy(sqlite.path, "out.db", incremental="at", look_back=timedelta(minutes=5)) for _ in range(2)]
+
+    assert [each.rows for each in runs] == [3, 2]
+
+
 def test_a_failed_job_is_an_error_without_the_password(postgres):
     postgres.execute("CREATE TABLE t (n int)")
 
@@ -99,7 +108,15 @@ ONE_ROW = pa.table({"a": [1]})
         (lambda: qanat.write(ONE_ROW, {"Console": {}}, replace=True), "are for a URL or a path"),
         (lambda: qanat.read("in.db"), "either a table or a query"),
         (lambda: qanat.read("in.csv", query="select 1"), "files take no query"),
-        (lambda: qanat.copy(None, "out.db"), "neither a URL nor a path"),
+        (lambda: qanat.copy(None, "out.db"), "argument source: this NoneType will not do\n  fix: pass str or path"),
+        (lambda: qanat.copy("in.db", "out.db", tables=["a", 1]), "argument tables"),
+        (lambda: qanat.copy("in.db", "out.db", incremental="at", look_back=1.5), "argument look_back"),
+        (lambda: qanat.copy("in.db", "out.db", replace="no"), "argument replace"),
+        (lambda: qanat.copy("in.db", "out.db", resume=True), "argument resume"),
+        (lambda: qanat.write(ONE_ROW, "out.db", "t", key=1), "argument key"),
+        (lambda: qanat.read("in.db", 5), "argument table"),
+        (lambda: qanat.run("nightly.conf", ["day=1"]), "argument variables"),
+        (lambda: qanat.submit(5), "argument job"),
         (lambda: qanat.run("nightly.conf"), "no such job file"),
         (lambda: qanat.run({"source": {"Jdbc": {"url": object()}}}), "cannot hold a"),
     ],

@@ -35,8 +35,6 @@ def document_of(job: Place | Block, variables: Variables | None) -> Document:
 def text_of(place: Place) -> str:
     if isinstance(place, str):
         return place
-    if not isinstance(place, os.PathLike):
-        raise ConfigError(f"a {type(place).__name__} is neither a URL nor a path")
     return str(Path(place).expanduser().absolute())  # So that it is never taken for a connection's name.
 
 

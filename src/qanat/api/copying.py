@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Literal
 
 from qanat.api.arguments import Place, text_of
+from qanat.api.checking import checking_types
 from qanat.api.places import names_of, surroundings
 from qanat.api.results import Result
 from qanat.api.running import run_plan
@@ -14,13 +16,14 @@ from qanat.service.copying.planning import plan_copy
 from qanat.service.copying.request import Request
 
 
+@checking_types()
 def copy(
     source: Place,
     target: Place,
     *,
     tables: str | Sequence[str] = (),
     incremental: str | None = None,
-    look_back: str | int | None = None,
+    look_back: str | int | timedelta | None = None,
     mirror_deletes: bool = False,
     follow: bool = False,
     replace: bool = False,
@@ -39,7 +42,7 @@ def copy(
     request = Request(
         tables=names_of(tables),
         incremental=incremental,
-        look_back=look_back,
+        look_back=f"{look_back.total_seconds():f}s" if isinstance(look_back, timedelta) else look_back,
         mirror_deletes=mirror_deletes,
         follow=follow,
         replace=replace,

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.api.arguments import Block, Place, section_of, text_of
+from qanat.api.checking import checking_types
 from qanat.api.places import surroundings
 from qanat.connectors.file.formats.columnar.arrays import BadValue
 from qanat.connectors.file.formats.columnar.storing import stored
@@ -27,6 +28,7 @@ from qanat.service.masked import masking_errors
 from qanat.service.reading import events_of
 
 
+@checking_types()
 def read(source: Place | Block, table: str | None = None, *, query: str | None = None) -> pa.RecordBatchReader:
     """Read one table or query of a database, a file, a table of a folder, or a source's block.
 

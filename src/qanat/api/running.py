@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import closing
 
 from qanat.api.arguments import Block, Place, Variables, document_of
+from qanat.api.checking import checking_types
 from qanat.api.results import Result, result_of
 from qanat.executors.nursery import Nursery
 from qanat.executors.run_log import Entry
@@ -25,6 +26,7 @@ from qanat.service.status import Status, summary_of
 _MOST_WARNINGS = 1000
 
 
+@checking_types()
 def run(job: Place | Block, variables: Variables | None = None, *, resume: int | None = None) -> Result:
     """Run a job and wait for it. It is a file's path, its text, or a dict of `env`, `source` and `sink`.
 

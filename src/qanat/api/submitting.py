@@ -6,6 +6,7 @@ import math
 import time
 
 from qanat.api.arguments import Block, Place, Variables, document_of, opened_client
+from qanat.api.checking import checking_types
 from qanat.api.results import Result, result_of
 from qanat.cli.client.waiting import wait_for_end
 from qanat.model.records import StopKind
@@ -22,6 +23,7 @@ class Job:
     def id(self) -> int:
         return int(self._receipt["id"])
 
+    @checking_types()
     def wait(self, timeout: float | None = None) -> Result:
         """Raises `TimeoutError` after that many seconds. Neither that nor an interruption stops the job."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
@@ -43,6 +45,7 @@ class Job:
         return f"<qanat.Job {self.id} ({self._receipt['name']})>"
 
 
+@checking_types()
 def submit(job: Place | Block, variables: Variables | None = None) -> Job:
     """Queue a job, given as to `run`, at the server that `QANAT_SERVER` names or else in the store."""
     document = document_of(job, variables)

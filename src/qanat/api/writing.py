@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from qanat.api.arguments import Block, Place, section_of, text_of
+from qanat.api.checking import checking_types
 from qanat.api.frames import Rows, spool
 from qanat.api.places import names_of, surroundings
 from qanat.api.results import Result
@@ -19,6 +20,7 @@ from qanat.service.copying.planning import planned
 from qanat.service.copying.request import Request, require_sense
 
 
+@checking_types(but=["rows"])
 def write(
     rows: Rows, target: Place | Block, table: str | None = None, *, key: str | Sequence[str] = (), replace: bool = False
 ) -> Result:
