@@ -191,3 +191,30 @@ def test_our_own_tables_are_never_copied(jobs, qanat, new_database, kind):
     assert [table["table"] for table in jobs.run(every_table(second), into(third))["tables"]] == [
         second.table_path("t")
     ]
+
+
+def test_an_upsert_that_breaks_another_unique_key_points_to_replacing(jobs, new_database, database):
+    reader = source_with(new_database("sqlite"), good=[(1, "b"), (2, "a")])
+    database.execute("CREATE TABLE t (id bigint PRIMARY KEY, note varchar(20) UNIQUE)")
+    database.insert("t", [(1, "a"), (2, "b")])
+
+    error = jobs.fail(reader, into(database))["error"]
+    jobs.run(reader, into(database, data_save_mode="REPLACE_DATA"))
+
+    assert all(words in error for words in ("traded values", "--replace", "incremental.mirror_deletes")), error
+    assert sorted(rows_of(database, "t")) == [(1, "b"), (2, "a")]
+
+
+def test_a_row_that_a_shadow_refuses_is_told_of_under_its_target(jobs, new_database, database):
+    reader = source_with(new_database("sqlite"), (2, "a"), (3, "bad"), (4, None), good=[(1, "a")])
+    rules = "CONSTRAINT one_each UNIQUE (note), CHECK (note <> 'bad')"
+    database.execute(f"CREATE TABLE t (id bigint PRIMARY KEY, note varchar(20) NOT NULL, {rules})")
+    sink = into(database, data_save_mode="REPLACE_DATA")
+
+    error = jobs.fail(reader, sink)["error"]
+    jobs.run(reader, sink, rejects__table="bad")
+
+    reasons = [reason for (reason,) in database.rows("SELECT reason FROM bad ORDER BY origin")]
+    assert len(reasons) == 3
+    assert "_qanat_" not in "".join([error, *reasons])
+    assert ("t.note" if database.kind == "sqlite" else "one_each") in reasons[0]

@@ -9,7 +9,8 @@ from __future__ import annotations
 import hashlib
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from typing import Any
@@ -18,7 +19,7 @@ from qanat.connectors.contract import Fence
 from qanat.connectors.jdbc.commit_table import CommitTable
 from qanat.connectors.jdbc.dialect import Catalog, Session
 from qanat.connectors.jdbc.swapper import Shadow
-from qanat.data.table import TablePath
+from qanat.data.table import KeyKind, Table, TablePath
 from qanat.model.errors import JobError, TransientError
 from qanat.model.json import Json
 
@@ -66,6 +67,24 @@ def require(catalog: Catalog[Any], path: TablePath) -> None:
             f"its new rows were kept in {path}, which is gone; it still has the rows that it had",
             fix="if this is the wrong database, correct the URL. Otherwise start a new job",
         )
+
+
+@contextmanager
+def unnamed(shadow: Table, target: TablePath) -> Iterator[None]:
+    """Has errors name the target instead. `shadow` has the target's keys."""
+    try:
+        yield
+    except JobError as error:
+        # PostgreSQL names a shadow's keys after it and their columns, and cuts the run's id short to make room.
+        keys = {
+            "_pkey" if key.kind is KeyKind.PRIMARY else f"_{'_'.join(key.columns)}_key": key.name
+            for key in shadow.unique_keys
+        }
+        stem = shadow.path.name[: len("_qanat_") + 16]
+        names = rf"(?:{re.escape(shadow.path.name)}|{stem}_[0-9a-f]*)(\w*)"
+        error.cause = re.sub(names, lambda found: keys.get(found[1]) or target.name + found[1], error.cause)
+        error.args = (error.cause,)
+        raise
 
 
 def drop(session: Session, path: TablePath) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -32,6 +33,11 @@ log = logging.getLogger(__name__)
 
 _ONE_CHANGE = 2
 """The rows of an update."""
+_ANOTHER_KEY = (
+    "a row that is upserted by ({key}) needs a value of another unique key, which a different row holds. "
+    "If rows of the source have traded values, use REPLACE_DATA (--replace). If the source has deleted that row, "
+    "use that too, or incremental.mirror_deletes (--mirror-deletes)"
+)
 
 
 class TableWriters:
@@ -114,17 +120,27 @@ class _GeneratedWriter:
         self._to = mapping.destination
         self._rules = rules
         self._tries_append = tries_append
+        self._is_shadow = self._to.table.path != path
         self.path = path
 
     def write(self, batch: Batch) -> None:
-        with naming(self.path):
+        with naming(self.path), shadows.unnamed(self._to.table, self.path) if self._is_shadow else nullcontext():
             if self._passes_through(batch):
                 return
             rows = fitted(batch, self._mapping, self._rules, self._loader)
             if batch.kinds is not None and pc.any(pc.not_equal(batch.kinds, RowKind.INSERT.value)).as_py():
                 self._apply_changes(rows, batch.kinds)
             elif not self._append(partial(self._loader.append, self._to, rows)):
-                self._loader.upsert(self._to, rows.take(changes.last_for_each_key(rows, self._to.key)))
+                self._upsert(rows.take(changes.last_for_each_key(rows, self._to.key)))
+
+    def _upsert(self, rows: pa.RecordBatch) -> None:
+        try:
+            self._loader.upsert(self._to, rows)
+        except KeyConflict as conflict:
+            if not self._is_shadow:  # That holds no old row, so the new ones clash among themselves.
+                advice = _ANOTHER_KEY.format(key=", ".join(self._to.key))
+                conflict.fix = f"{advice}. Otherwise, {conflict.fix}" if conflict.fix else advice
+            raise
 
     def _passes_through(self, batch: Batch) -> bool:
         """Append it without decoding it, if that can be done."""
