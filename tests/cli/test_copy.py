@@ -250,7 +250,7 @@ def test_follow_keeps_the_target_current_and_goes_on_when_run_again(qanat, new_d
     wait_until(lambda: everything(sqlite)[0][-1] == 5, "the new column")
 
 
-def test_a_follow_whose_target_was_emptied_out_says_how_to_start_afresh(qanat, new_database):
+def test_a_follow_whose_target_was_made_anew_says_how_to_start_afresh(qanat, new_database):
     source, target = new_database("postgres"), new_database("postgres")
     fill(source)
     source.execute("ALTER TABLE orders REPLICA IDENTITY FULL")
@@ -275,8 +275,8 @@ def test_a_follow_whose_target_was_emptied_out_says_how_to_start_afresh(qanat, n
     assert all(words in failed.err for words in ("qanat drop-slot", "--name")), failed
 
     (job := qanat.folder / "copy.conf").write_text(qanat(*command, "--print").out)
-    passwords = {"QANAT_FROM_PASSWORD": PASSWORD, "QANAT_TO_PASSWORD": PASSWORD}
-    assert "Dropped the replication slot" in qanat("drop-slot", job, env=passwords).out
+    qanat.env |= {"QANAT_FROM_PASSWORD": PASSWORD, "QANAT_TO_PASSWORD": PASSWORD}
+    assert "Dropped the replication slot" in qanat("drop-slot", job).out
     follow_until_copied("--name", "second")
 
 

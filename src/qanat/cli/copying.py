@@ -18,17 +18,20 @@ from qanat.service.copying.planning import Copy, plan_copy
 from qanat.service.copying.request import Request
 from qanat.workflows.resources import Connection
 
+_RENAMING = "add a --name that it has not had"
+_DROPPING = "give `qanat drop-slot` the file of --print"
+
 
 def run_copy(source: str, target: str, request: Request, nursery: Nursery) -> int:
     plan = _planned(source, target, request).plan
     [plugin] = plan.pipelines[0].sources
+    has_slot = "slot.name" in plugin.options
+    afresh = f"first {_DROPPING}, or the server keeps its log for this one. Then {_RENAMING}" if has_slot else _RENAMING
     # Only describing every table shows whether the cursor will do, and the job does that anyway.
-    code = run_plan(plan, None, request.resume, {}, nursery, judge=plugin if request.incremental else None)
-    if "slot.name" in plugin.options and code > 128:
-        say(
-            "The server keeps its log meanwhile. To end for good, give `qanat drop-slot` the file of --print",
-            sys.stderr,
-        )
+    judge = plugin if request.incremental else None
+    code = run_plan(plan, None, request.resume, {}, nursery, judge, afresh)
+    if has_slot and code > 128:
+        say(f"The server keeps its log meanwhile. To end for good, {_DROPPING}", sys.stderr)
     return code
 
 

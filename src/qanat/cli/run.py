@@ -23,6 +23,8 @@ from qanat.plan.model import Plan, Plugin
 from qanat.plan.planner import plan_job
 from qanat.plan.plugins import slow_imports
 
+_AFRESH = "run it once with job.resume_failed = false"
+
 
 def run_job(
     path: Path,
@@ -45,8 +47,12 @@ def run_plan(
     tags: Mapping[str, str],
     nursery: Nursery,
     judge: Plugin | None = None,
+    afresh: str = _AFRESH,
 ) -> int:
-    """If `judge` fails the job before it has prepared, the command's arguments were bad."""
+    """If `judge` fails the job before it has prepared, the command's arguments were bad.
+
+    `afresh` says how to start a new job, where the same command would continue the failed one.
+    """
     for warning in plan.warnings:
         say(f"warning: {Masker(plan.secrets)(warning)}", sys.stderr)
     nursery.preload(slow_imports(plan))
@@ -72,9 +78,16 @@ def run_plan(
         say(f"error: {run.error}", sys.stderr)
     if run.error and status.given_up and not plan.settings.is_streaming:
         return 1  # A resume would not go back to them.
-    if status.tables or not run.error:  # A job that failed before it had prepared has nothing to go on from.
+    if status.tables and plan.settings.resumes_failed_run and _calls_for_a_new_job(run.error or ""):
+        say(f"The same command would only continue job {run.job_id}. To start a new job, {afresh}", sys.stderr)
+    elif status.tables or not run.error:  # A job that failed before it had prepared has nothing to go on from.
         how = "again" if plan.settings.resumes_failed_run else f"with --resume {run.job_id}"
         say(f"To go on from where it stopped, run the same command {how}", sys.stderr)
     elif judge and judge.label in run.error:
         return 2
     return 128 + signals[0] if signals and run.state is RunState.CANCELED else 1
+
+
+def _calls_for_a_new_job(error: str) -> bool:
+    """Only its text is stored."""
+    return "start a new job" in error.partition("\n  fix: ")[2]

@@ -146,8 +146,8 @@ class EnvOptions(Options):
             raise OptionError("bad rows go to a table or to a folder", "rejects.path", fix="remove one of the two")
         if "rejects_limit" in self.model_fields_set and not (self.rejects_table or self.rejects_path):
             raise OptionError("bad rows have nowhere to go", "rejects.limit", fix="set rejects.table or rejects.path")
-        if self.resumes_failed_run and self.skips_failed_tables:
-            cause = "a job that has given up a table cannot be resumed, so job.resume_failed would never get past it"
+        if self.resumes_failed_run and self.skips_failed_tables and self.mode is JobMode.BATCH:
+            cause = "a batch job that gives up a table cannot be resumed, so job.resume_failed would never get past it"
             raise OptionError(cause, "job.skip_failed_tables", fix="remove one of the two")
         if self.verification is not Verification.NEVER and self.mode is JobMode.STREAMING:
             raise OptionError("a stream has no end to verify at", "job.verify", fix="run `qanat verify` beside it")
