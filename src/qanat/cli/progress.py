@@ -48,7 +48,7 @@ class PlainDisplay:
         self._say(f"Job {run.job_id} ({run.name}) {what}", sys.stdout)
 
     def logged(self, entry: Entry) -> None:
-        if entry.is_data:
+        if entry.is_data or entry.is_result:
             self._say(entry.text, sys.stdout)
         elif entry.level >= logging.WARNING:
             self._say(f"warning: {entry.text}", sys.stderr)

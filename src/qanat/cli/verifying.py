@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from qanat.cli.text import counted, say
+from qanat.cli.text import say
 from qanat.cli.variables import variables_of
 from qanat.jobfile.reading import read_job
 from qanat.model.errors import ConfigError, QanatError
@@ -17,7 +17,7 @@ from qanat.model.masking import Masker
 from qanat.model.pandas_hiding import hide_pandas
 from qanat.plan.planner import plan_job
 from qanat.plan.plugins import runs_users_code
-from qanat.runtime.verifying.verdicts import Verdict
+from qanat.runtime.verifying.verdicts import Difference, Verdict, conclusion
 
 
 def verify_job(
@@ -42,16 +42,8 @@ def verify_job(
     if as_json:
         say(json.dumps({"equal": is_equal, "tables": list(map(_as_json, verdicts))}, indent=2))
     else:
-        say("\n".join([*map(str, verdicts), _conclusion(verdicts)]))
+        say("\n".join([*map(str, verdicts), conclusion("Compared", verdicts) + "."]))
     return is_equal
-
-
-def _conclusion(verdicts: Sequence[Verdict]) -> str:
-    compared = f"Compared {counted(len(verdicts), 'table')}"
-    if differing := sum(not verdict.is_equal for verdict in verdicts):
-        return f"{compared}: {differing:,} {'differs' if differing == 1 else 'differ'}."
-    mended = sum(verdict.repair is not None for verdict in verdicts)
-    return f"{compared}: all equal" + (f", {mended:,} after repair." if mended else ".")
 
 
 def _as_json(verdict: Verdict) -> Json:
@@ -61,7 +53,7 @@ def _as_json(verdict: Verdict) -> Json:
         "sink": verdict.sink,
         "table": verdict.table,
         **_state(verdict),
-        "set_aside": verdict.set_aside,
+        "unusable_rows": verdict.unusable,
         "changing": verdict.changing,
         "notes": list(verdict.notes),
         "repair": repair and {"before": _state(repair.before), "written": repair.written, "deleted": repair.deleted},
@@ -75,5 +67,10 @@ def _state(verdict: Verdict) -> dict[str, Json]:
         "source_rows": verdict.source_rows,
         "target_rows": verdict.target_rows,
         **{str(fault): count for fault, count in verdict.counts.items()},
-        "first": [{"fault": each.fault, "key": dict(each.key), "columns": each.columns} for each in verdict.first],
+        "on_record": verdict.on_record,
+        "first": list(map(_difference, verdict.first)),
     }
+
+
+def _difference(row: Difference) -> Json:
+    return {"fault": row.fault, "key": dict(row.key), "columns": row.columns, "on_record": row.is_on_record}

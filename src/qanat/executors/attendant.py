@@ -168,6 +168,9 @@ class Attendant:
                 return self._result(lambda: store.cursors(attempt, name))
             case messages.SaveCursors(cursors, former):
                 return self._result(lambda: store.save_cursors(attempt, cursors, former, time.time()))
+            case messages.Announce(text):
+                self._log.write_result(self._origin, text)
+                return self._liveness(lambda: store.add_to_history(attempt, self._log.mask(text), time.time()))
             case messages.CheckpointBegan():
                 watch.checkpoint_began_at = time.monotonic()
             case messages.Progress(counts, lag):

@@ -28,6 +28,8 @@ class Entry:
     text: str
     is_data: bool = False
     """Rows that a Console sink prints."""
+    is_result: bool = False
+    """What the user has asked to be told, such as the outcome of verifying."""
 
 
 class RunLog:
@@ -35,6 +37,10 @@ class RunLog:
         self._path = path
         self._echo = echo
         self.mask = Masker(secrets)
+
+    def write_result(self, origin: str, text: str) -> None:
+        self.write(logging.INFO, origin, text, is_echoed=False)
+        self._echo(Entry(logging.INFO, self.mask(text), is_result=True))
 
     def write(self, level: int, origin: str, text: str, *, is_data: bool = False, is_echoed: bool = True) -> str:
         """Returns the lines as they were written."""

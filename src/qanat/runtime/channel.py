@@ -67,6 +67,13 @@ class SaveCursors:
 
 
 @dataclass(frozen=True)
+class Announce:
+    """A result, for the user's screen and the run's history."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class CheckpointBegan:
     pass
 

@@ -9,6 +9,7 @@ from qanat.runtime.context import AttemptContext
 from qanat.runtime.finishing import finish
 from qanat.runtime.move import move
 from qanat.runtime.preparing import prepare
+from qanat.runtime.repeated_warnings import warning_once
 from qanat.runtime.settling import settle
 
 
@@ -22,7 +23,8 @@ def run(context: AttemptContext) -> None:
     for source in context.pipeline.sources:
         if prepared and source.id in prepared.cursors:
             cursors.require_own(context, source)
-    prepared = prepared or prepare(context)
+    with warning_once():
+        prepared = prepared or prepare(context)
     checkpoints = assignment.checkpoints
     if own := context.own_share(prepared):
         checkpoints = checkpoints | {assignment.attempt.task: move(context, prepared, *own)}

@@ -20,7 +20,7 @@ from qanat.model.step_order import StepOrder
 from qanat.store.cursors import read_cursors, write_cursors
 from qanat.store.database import Database
 from qanat.store.rows import ATTEMPT_COLUMNS, IS_THE_LIVE_ATTEMPT, attempt_of, the
-from qanat.store.tables import attempts, checkpoints, pipelines, plans, runs, tasks
+from qanat.store.tables import attempts, checkpoints, events, pipelines, plans, runs, tasks
 from qanat.store.workflows import contents_of
 
 RECENT_CHECKPOINTS = 32
@@ -127,6 +127,14 @@ class AttemptStore:
                 return _hold(connection, attempt) and write_cursors(connection, changed, now)
         except sa.exc.IntegrityError:
             return False
+
+    def add_to_history(self, attempt: AttemptId, message: str, now: float) -> bool:
+        entry = {"run_id": attempt.run_id, "message": message}
+        with self._database.writing() as connection:
+            is_live = connection.execute(_IS_LIVE, the(attempt)).first() is not None
+            if is_live and not connection.execute(sa.select(events.c.id).filter_by(**entry)).first():
+                connection.execute(events.insert(), entry | {"at": now})
+        return is_live
 
     def end(self, attempt: AttemptId, outcome: Outcome, now: float, last_lines: str | None = None) -> None:
         ending = {"ended_at": now, "waiting_for": None, "last_lines": last_lines}

@@ -7,6 +7,7 @@ from tests.runtime.sync.jobs import into, rows_of
 from tests.runtime.verifying.helpers import table_of
 from tests.support import direct
 from tests.support.servers import PASSWORD
+from tests.support.urls import url_of
 
 
 def test_one_changed_one_missing_and_one_extra_row_are_found_between_mysql_and_postgres(qanat, mysql, postgres):
@@ -31,9 +32,55 @@ def test_one_changed_one_missing_and_one_extra_row_are_found_between_mysql_and_p
     mended = qanat("verify", job, "--repair", "--delete-extra", "--json")
 
     [table] = json.loads(mended.out)["tables"]
+    changed = {"fault": "changed", "key": {"id": "17"}, "columns": ["total"], "on_record": False}
     assert (mended.code, table["equal"], table["repair"]["written"], table["repair"]["deleted"]) == (0, True, 2, 1)
-    assert table["repair"]["before"]["first"][2] == {"fault": "changed", "key": {"id": "17"}, "columns": ["total"]}
+    assert table["repair"]["before"]["first"][2] == changed
     assert rows_of(postgres, "t", "*") == rows_of(mysql, "t", "*")
+
+
+def test_rows_on_record_differ_and_are_repaired_once_the_target_takes_them(qanat, sqlite, postgres):
+    sqlite.execute("CREATE TABLE t (id int PRIMARY KEY, note text); INSERT INTO t VALUES (1, '7'), (2, '8'), (3, 'x')")
+    postgres.execute("CREATE TABLE parent (id int PRIMARY KEY); INSERT INTO parent VALUES (0)")
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, note int REFERENCES parent); INSERT INTO t VALUES (1, 0)")
+    job = qanat.job(table_of(sqlite), into(postgres), {"rejects.table": "bad"})
+    sql = {"plugin_name": "Sql", "query": "SELECT id, CAST(note AS INT) AS note FROM t"}
+    job.write_text(json.dumps(json.loads(job.read_text()) | {"transform": [sql]}))
+    assert qanat("run", job).code == 0
+
+    found = qanat("verify", job)
+
+    assert found.code == 1
+    assert found.out.splitlines()[1:] == [
+        "  missing  id = 2, on record as a bad row",
+        "  changed  id = 1 (note), on record as a bad row",
+        "  on record as bad rows: 2 of those that differ",
+        "  set aside: 1 row that cannot be parsed or transformed",
+        "Compared 1 table: 1 differs.",
+    ]
+
+    postgres.execute("INSERT INTO parent VALUES (7)")
+    refused = qanat("verify", job, "--repair", "--json")
+
+    [table] = json.loads(refused.out)["tables"]
+    assert (refused.code, table["repair"]["before"]["on_record"], table["repair"]["written"]) == (1, 2, 1)
+    assert (table["missing"], table["on_record"], table["unusable_rows"]) == (1, 1, 1)
+    assert "a repair was refused" in table["notes"][0]
+
+    postgres.execute("INSERT INTO parent VALUES (8)")
+    mended = qanat("verify", job, "--repair")
+
+    assert (mended.code, "now: equal but for 1 row set aside" in mended.out) == (0, True), mended
+    assert sorted(rows_of(postgres, "t")) == [(1, 7), (2, 8)]
+
+
+def test_a_copy_shows_that_it_has_verified_and_gives_each_warning_once(qanat, postgres, mysql):
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, now())")
+    mysql.execute("CREATE TABLE t (id int PRIMARY KEY, at datetime(6))")
+
+    result = qanat("copy", url_of(postgres), url_of(mysql), "--verify", "--skip-failed-tables")
+
+    assert "Verified 1 table: all equal" in result.out.splitlines(), result
+    assert result.err.count("instants go into the zoneless at") == 1
 
 
 def test_what_cannot_be_compared_is_not_said_to_differ(qanat, sqlite):

@@ -265,5 +265,5 @@ def test_the_older_self_of_a_row_that_is_now_set_aside_is_not_deleted(sqlite, po
 
     verdict = verify(source, into(postgres), sql, repairs=True, job__name="named", rejects__table="bad")
 
-    assert (counts(verdict), verdict.set_aside) == ({"extra": 1}, 1)
+    assert (counts(verdict), verdict.unusable) == ({"extra": 1}, 1)
     assert rows_of(postgres, "t") == Counter(stored)

@@ -44,6 +44,8 @@ class Comparer:
     mask: Callable[[str], str]
     repairs: bool = False
     deletes_extra: bool = False
+    excuses_rejects: bool = False
+    """Only for a copy's own check. To any other, a row that was refused once is still a row that the target lacks."""
 
     def compare(self, subjects: Sequence[Subject], shelf: Shelf) -> dict[Subject, Outcome]:
         """The remedies lie on the shelf."""
@@ -89,8 +91,9 @@ class Comparer:
     def _judge(self, subject: Subject, piles: Sequence[Pile], tally: Tally, shelf: Shelf) -> Outcome:
         verdict, remedy = _verdict(subject, tally), Remedy(shelf) if self.repairs else None
         # A row that is set aside on the way has no key yet, so its older self in the target looks extra.
-        is_mirror = subject.copy.is_emptied or (subject.mirrors_deletes and not verdict.set_aside)
-        findings = Findings(subject, self.mask, remedy, may_delete=self.deletes_extra or is_mirror)
+        is_mirror = subject.copy.is_emptied or (subject.mirrors_deletes and not verdict.unusable)
+        may_delete = self.deletes_extra or is_mirror
+        findings = Findings(subject, self.mask, remedy, may_delete=may_delete, excuses=self.excuses_rejects)
         for part in parts_of(piles, self.host.progress):
             findings.add(part)
             self.host.progress()
@@ -101,7 +104,8 @@ class Comparer:
             verdict,
             counts=dict(findings.counts),
             first=findings.first,
-            set_aside=verdict.set_aside + findings.set_aside,
+            on_record=findings.on_record,
+            excused=findings.excused,
             changing=findings.changing,
             notes=tuple(notes),
         )
@@ -119,5 +123,5 @@ def _adding_to(checksums: Checksums, *, is_stored: bool) -> Take:
 def _verdict(subject: Subject, tally: Tally) -> Verdict:
     copy, rows = subject.copy, tally.source[subject]
     counts = dict.fromkeys(Fault, 0) | {Fault.MISSING: 0 if copy.exists else rows}
-    set_aside = sum(tally.set_aside[origin] for origin in subject.origins)
-    return Verdict(subject.sink.label, copy.name, rows, tally.target[subject], copy.exists, counts, set_aside=set_aside)
+    unusable = sum(tally.set_aside[origin] for origin in subject.origins)
+    return Verdict(subject.sink.label, copy.name, rows, tally.target[subject], copy.exists, counts, unusable=unusable)

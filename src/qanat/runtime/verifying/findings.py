@@ -39,14 +39,18 @@ class Remedy:
 
 
 class Findings:
-    def __init__(self, subject: Subject, mask: Callable[[str], str], remedy: Remedy | None, may_delete: bool) -> None:
+    def __init__(
+        self, subject: Subject, mask: Callable[[str], str], remedy: Remedy | None, *, may_delete: bool, excuses: bool
+    ) -> None:
         self._subject = subject
         self._mask = mask
         self._may_delete = may_delete
+        self._excuses = excuses
         self._first: dict[Fault, list[tuple[int, Difference]]] = {fault: [] for fault in Fault}
         self.remedy = remedy
         self.counts = Counter(dict.fromkeys(Fault, 0))
-        self.set_aside = 0
+        self.on_record = 0
+        self.excused = 0
         self.changing = 0
         self.has_misfits = False
 
@@ -61,9 +65,11 @@ class Findings:
         if earlier:
             found, changing = confirmed(self._matched(*earlier), found)
             self.changing += changing
-        rejected = found.keys.filter(found.keys["rejected"])
-        self.set_aside += _total(rejected["missing"]) + _total(rejected["changed"])
-        found = found.only(pc.invert(found.keys["rejected"]))
+        if self._excuses:
+            is_excused = pc.and_(found.keys["rejected"], pc.equal(found.keys["extra"], 0))
+            self.excused += _lacking(found.keys.filter(is_excused))
+            found = found.only(pc.invert(is_excused))
+        self.on_record += _lacking(found.keys.filter(found.keys["rejected"]))
         for fault in Fault:
             self.counts[fault] += _total(found.keys[fault])
             self._note_first(fault, found.keys.filter(pc.greater(found.keys[fault], 0)), source, target)
@@ -90,7 +96,9 @@ class Findings:
             named = {c.name: self._text(value) for c, value in row if c.name in copy.key or not key["keyed"]}
             pairs = zip(copy.columns, wanted, held, strict=True) if fault is Fault.CHANGED else ()
             columns = tuple(column.name for column, one, other in pairs if one != other)
-            first.append((key[order], Difference(fault, named, columns, fault is Fault.EXTRA and key["source"] > 0)))
+            is_extra = fault is Fault.EXTRA
+            is_duplicate, is_on_record = is_extra and key["source"] > 0, key["rejected"] and not is_extra
+            first.append((key[order], Difference(fault, named, columns, is_duplicate, is_on_record)))
         self._first[fault] = sorted(first, key=lambda placed: placed[0])[:_FIRST]
 
     def _text(self, value: bytes | None) -> str | None:
@@ -123,6 +131,10 @@ def _rows(pile: Pile, places: pa.Array, spell: Callable[[Batch], list[pa.Array]]
     for printed in pile.at(places.drop_null()):
         columns = (texts.view(pa.binary()).to_pylist() for texts in spell(printed.batch))
         yield from zip(printed.prints["place"].to_pylist(), map(list, zip(*columns, strict=True)), strict=True)
+
+
+def _lacking(keys: pa.RecordBatch) -> int:
+    return _total(keys["missing"]) + _total(keys["changed"])
 
 
 def _total(counts: pa.Array) -> int:

@@ -10,11 +10,13 @@ from qanat.connectors.contract import Fence
 from qanat.model.errors import JobError
 from qanat.model.masking import Masker
 from qanat.plan.model import Plugin, Verification
+from qanat.runtime.channel import Announce
 from qanat.runtime.context import AttemptContext, doing_of
 from qanat.runtime.flow import Origin
 from qanat.runtime.verifying.comparing import Comparer
 from qanat.runtime.verifying.host import Host
 from qanat.runtime.verifying.subjects import Sources
+from qanat.runtime.verifying.verdicts import conclusion
 from qanat.runtime.verifying.verification import verify
 
 log = logging.getLogger(__name__)
@@ -25,13 +27,17 @@ def require_equal(context: AttemptContext, failed: Collection[Origin]) -> None:
     settings, host = context.plan.settings, _Attempt(context)
     repairs = settings.verification is Verification.REPAIR
     sources = Sources(context.pipeline, settings, host, failed)
-    verdicts = verify([Comparer(sources, settings, host, Masker(context.plan.secrets), repairs)])
+    mask, has_copied = Masker(context.plan.secrets), settings.verification is Verification.AFTER
+    verdicts = verify([Comparer(sources, settings, host, mask, repairs, excuses_rejects=has_copied)])
     for verdict in verdicts:
-        log.log(logging.INFO if verdict.is_equal else logging.WARNING, "%s", verdict)
+        log.log(logging.INFO if verdict.is_equal and not verdict.set_aside else logging.WARNING, "%s", verdict)
     if unequal := [verdict for verdict in verdicts if not verdict.is_equal]:
         more = f"\nand {len(unequal) - 1} more, which the log names" if len(unequal) > 1 else ""
         fix = None if repairs else "mend it with `qanat verify --repair`, or with job.verify = repair"
         raise JobError(f"a target differs from its source: {unequal[0]}{more}", at="env.job.verify", fix=fix)
+    if verdicts:
+        whose = f" (pipeline {context.assignment.attempt.pipeline})" if len(context.plan.pipelines) > 1 else ""
+        context.link.ask(Announce(conclusion("Verified", verdicts) + whose))
 
 
 class _Attempt(Host):

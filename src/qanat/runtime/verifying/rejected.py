@@ -1,4 +1,4 @@
-"""The rows that targets have refused, as the job's rejects record them. A target is right to lack those."""
+"""The rows that targets have refused, as the job's rejects record them."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ from qanat.runtime.verifying.verdicts import Repair, Verdict
 _ROUNDS = 3
 """A row may be refused until another is mended: its parent, or one that holds its unique value."""
 _MOST_REFUSALS = 1000
-"""In one table. Each costs several statements."""
+"""In one table, besides those of rows on record, which are to be expected. Each costs several statements."""
 _SPARED = (
     "extra rows are kept, since they may be another job's, or kept on purpose; "
     "if the table is this job's alone, `qanat verify --repair --delete-extra` deletes them"
@@ -72,6 +72,8 @@ def _totals(works: Mapping[Subject, _Work]) -> tuple[int, int]:
 
 def _mend(remedies: Mapping[Subject, Remedy], works: Mapping[Subject, _Work], host: Host) -> None:
     """Parents are listed first, as for a copy. So rows are deleted from the last table up."""
+    for subject in remedies:
+        works[subject].refusal = None  # What an earlier round could not write, this one may.
     for _, of_one_sink in groupby(remedies, lambda subject: subject.sink.id):
         subjects = list(of_one_sink)
         sink, back = subjects[0].sink, subjects[0].back
@@ -95,12 +97,13 @@ def _update(mender: Mender, batch: Batch) -> Iterator[Reject]:
 
 def _apply(pile: Pile, change: Callable[[Batch], Iterator[Reject]], work: _Work, host: Host) -> int:
     """The count of rows that were not refused."""
-    refused = 0
+    refused, most = 0, _MOST_REFUSALS
     for printed in pile:
+        most += printed.prints["rejected"].true_count
         for reject in change(printed.batch):
             work.refusal, refused = work.refusal or reject.reason, refused + 1
-            if refused > _MOST_REFUSALS:
-                raise JobError(f"more than {_MOST_REFUSALS:,} repairs are refused; the first: {work.refusal}")
+            if refused > most:
+                raise JobError(f"more than {most:,} repairs are refused; the first: {work.refusal}")
             host.progress()
         host.progress()
     return pile.rows - refused

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -25,12 +25,14 @@ class Difference:
     """Those that differ in a changed row."""
     is_duplicate: bool = False
     """An extra row whose key the source has too, but less often."""
+    is_on_record: bool = False
 
     def __str__(self) -> str:
         parts = [f"{_visible(name)} = {_shown(value)}" for name, value in self.key.items()]
         key = ", ".join(parts[:_SHOWN_COLUMNS]) + (", ..." if len(parts) > _SHOWN_COLUMNS else "")
         detail = "a duplicate" if self.is_duplicate else ", ".join(map(_visible, self.columns))
-        return f"{self.fault:<7}  {key}" + (f" ({detail})" if detail else "")
+        record = ", on record as a bad row" if self.is_on_record else ""
+        return f"{self.fault:<7}  {key}" + (f" ({detail})" if detail else "") + record
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,12 @@ class Verdict:
     counts: Mapping[Fault, int] = field(default_factory=dict)
     first: tuple[Difference, ...] = ()
     """A few of each fault, in the order in which they were read."""
-    set_aside: int = 0
-    """Bad rows, which the target is right to lack."""
+    on_record: int = 0
+    """Those of the missing and changed rows that are among the rejects: the target has refused them before."""
+    excused: int = 0
+    """Rows on record that are not counted as differences, since a copy was told to go on past them."""
+    unusable: int = 0
+    """The source's rows that cannot be parsed or transformed, so that there is nothing to compare."""
     changing: int = 0
     """Keys that differed twice, while a log was writing to them."""
     notes: tuple[str, ...] = ()
@@ -62,6 +68,11 @@ class Verdict:
     def is_equal(self) -> bool:
         return self.exists and not any(self.counts.values())
 
+    @property
+    def set_aside(self) -> int:
+        """Rows that are no difference, though the target does not have them."""
+        return self.excused + self.unusable
+
     def __str__(self) -> str:
         found = self.repair.before if self.repair else self
         return "\n  ".join([f"{_visible(self.table)}: {found.summary}", *self._details()])
@@ -70,6 +81,8 @@ class Verdict:
     def summary(self) -> str:
         if not self.exists:
             return f"it does not exist, and the source has {_counted(self.source_rows, 'row')}"
+        if self.is_equal and self.set_aside:
+            return f"{_equal_but_for(self.set_aside)}; {_counted(self.target_rows, 'row')} in the target"
         if self.is_equal:
             return f"equal, {_counted(self.target_rows, 'row')}"
         faults = ", ".join(f"{count:,} {fault}" for fault, count in self.counts.items() if count)
@@ -82,11 +95,30 @@ class Verdict:
             yield f"repair: {created}wrote {_counted(repair.written, 'row')}, deleted {_counted(repair.deleted, 'key')}"
             yield f"now: {self.summary}"
         yield from map(str, self.first)
-        if self.set_aside:
-            yield f"{_counted(self.set_aside, 'bad row')} set aside"
+        if self.on_record:
+            yield f"on record as bad rows: {self.on_record:,} of those that differ"
+        if self.excused and (self.unusable or not self.is_equal):
+            yield f"set aside: {_counted(self.excused, 'row')} that the target has refused"
+        if self.unusable:
+            yield f"set aside: {_counted(self.unusable, 'row')} that cannot be parsed or transformed"
         if self.changing:
             yield f"{_counted(self.changing, 'key')} changed too often to be compared"
         yield from (f"note: {_visible(note)}" for note in self.notes)
+
+
+def conclusion(verb: str, verdicts: Sequence[Verdict]) -> str:
+    opening = f"{verb} {_counted(len(verdicts), 'table')}"
+    if differing := sum(not verdict.is_equal for verdict in verdicts):
+        return f"{opening}: {differing:,} {'differs' if differing == 1 else 'differ'}"
+    set_aside = sum(verdict.set_aside for verdict in verdicts)
+    mended = sum(verdict.repair is not None for verdict in verdicts)
+    if set_aside:
+        return f"{opening}: {_equal_but_for(set_aside)}" + (f", {_counted(mended, 'table')} repaired" if mended else "")
+    return f"{opening}: all equal" + (f", {mended:,} after repair" if mended else "")
+
+
+def _equal_but_for(set_aside: int) -> str:
+    return f"equal but for {_counted(set_aside, 'row')} set aside"
 
 
 def _counted(count: int, noun: str) -> str:
