@@ -2,6 +2,7 @@
 
 import pytest
 
+from qanat.plan.env import EnvOptions
 from tests.runtime.sync.jobs import assert_equal, by_cursor, every_table, into, rows_of
 
 SKIP = {"job__skip_failed_tables": True}
@@ -118,3 +119,11 @@ def test_a_table_that_cannot_be_read_keeps_no_other_target_from_being_replaced(j
 
     assert [each["table"] for each in report["given_up"]] == [postgres.table_path(name) for name in ("gone", "t00")]
     assert rows_of(sqlite, "new_t01") == rows_of(postgres, "t01")
+
+
+def test_only_a_stream_may_both_skip_tables_and_resume_by_itself():
+    both = {"job.skip_failed_tables": True, "job.resume_failed": True}
+
+    assert EnvOptions.model_validate(both | {"job.mode": "STREAMING"}).settings().skips_failed_tables
+    with pytest.raises(ValueError, match="a batch job that gives up a table"):
+        EnvOptions.model_validate(both)
