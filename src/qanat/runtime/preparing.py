@@ -78,7 +78,7 @@ def _check_sinks(context: AttemptContext, increments: Increments) -> None:
     for plugin in context.pipeline.sinks if context.plan.settings.verification is Verification.AFTER else ():
         with context.calling(plugin, "checking that it can be verified"):
             context.connectors.sinks[plugin.id].check_read_back(increments.tables_of(plugin))
-    for plugin in context.pipeline.sinks[0 if increments.deletes_rows else 1 :]:
+    for plugin in context.pipeline.sinks[0 if increments.has_way_to_clear else 1 :]:
         with context.calling(plugin, "checking its tables"):
             context.connectors.sinks[plugin.id].check(increments.tables_of(plugin), plugin.may_hold_checkpoint)
 
