@@ -75,3 +75,11 @@ def test_a_year_that_arrow_cannot_print_is_an_error():
 def test_an_object_has_every_column_under_its_exact_name():
     objects = json_objects([pa.array([1, None], pa.int32()), pa.array(["x", "y"])], row_of({'a"b': INT, "é": STRING}))
     assert [json.loads(each) for each in objects.to_pylist()] == [{'a"b': 1, "é": "x"}, {'a"b': None, "é": "y"}]
+
+
+@pytest.mark.parametrize("start", range(4))
+def test_a_slice_of_maps_keeps_its_fields_of_the_null_type(start):
+    type_ = map_of(INT, row_of({"f": DataType(Kind.NULL)}))
+    maps = pa.array([None, [(1, None)], None, [(1, {"f": None}), (2, None)]], arrow_type(type_))
+    for length in (1, 2):
+        assert_as_one_by_one(maps.slice(start, length), type_)

@@ -9,7 +9,7 @@ def test_the_stored_form_of_a_checkpoint_stays_readable():
     checkpoint = Checkpoint(3, [0, 9], {"Sink[0]": {"t": Count(9, 72)}})
 
     assert Checkpoint.from_json(stored) == checkpoint
-    assert checkpoint.to_json() == stored | {"receipts": {}}
+    assert checkpoint.to_json() == stored | {"receipts": {}, "failures": {}}
 
 
 def test_a_checkpoint_from_a_later_release_is_refused():

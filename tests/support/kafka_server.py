@@ -150,6 +150,7 @@ class Kafka:
         """Connections stay open, and nothing is answered."""
         self.tell("clear_requests")
         self._mock.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self._mock.pid, os.WSTOPPED)  # Until then, one of its threads may still answer.
         try:
             yield
         finally:

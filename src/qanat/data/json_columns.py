@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from qanat.data import text
 from qanat.data.json_values import layout_of, write_text
+from qanat.data.maps import as_lists
 from qanat.data.types import FLOATS, NUMBERS, TEMPORALS, DataType, Kind
 from qanat.model.errors import JobError
 
@@ -47,7 +48,7 @@ def _json(values: pa.Array, type_: DataType) -> pa.Array:
     if type_.kind is Kind.ARRAY:
         return _enclosed("[", values, json_texts(values.flatten(), type_.children[0]), "]")
     if type_.kind is Kind.MAP:
-        lists = values.cast(pa.list_(values.type.field(0)))
+        lists = as_lists(values)
         (keys, items), (key_type, item_type) = lists.flatten().flatten(), type_.children
         entries = text.joined(_quoted(_scalars(keys, key_type)), ":", json_texts(items, item_type))
         return _enclosed("{", lists, entries, "}")

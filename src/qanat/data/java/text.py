@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data.json_values import layout_of
+from qanat.data.maps import as_lists
 from qanat.data.piecewise import by_case, with_items
 from qanat.data.text import is_text, joined
 from qanat.data.types import FLOATS, TEMPORALS, DataType, Kind
@@ -28,7 +29,7 @@ def java_text(values: pa.Array, type_: DataType) -> pa.Array:
         case Kind.ARRAY:
             return _listed("[", values, _inner(pc.list_flatten(values), type_.children[0]), "]")
         case Kind.MAP:
-            entries = values.cast(pa.list_(pa.struct([values.type.key_field, values.type.item_field])))
+            entries = as_lists(values)
             keys, items = map(_inner, pc.list_flatten(entries).flatten(), type_.children)
             return _listed("{", entries, joined(keys, "=", items), "}")
         case Kind.ROW:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data import text
+from qanat.data.maps import as_lists
 from qanat.data.types import MAX_DECIMAL_DIGITS, NUMBERS, DataType, Kind, array_of, decimal, map_of, row_of
 
 _KINDS = {
@@ -73,7 +74,7 @@ def conformed(values: pa.Array, wanted: pa.DataType) -> pa.Array:
     if type_.kind is Kind.ARRAY:
         return pa.ListArray.from_arrays(_offsets(values), conformed(values.flatten(), wanted.value_type), mask=mask)
     if type_.kind is Kind.MAP:
-        entries = values.cast(pa.list_(values.type.field(0)))
+        entries = as_lists(values)
         keys, items = entries.flatten().flatten()
         keys, items = conformed(keys, wanted.key_type), conformed(items, wanted.item_type)
         return pa.MapArray.from_arrays(_offsets(entries), keys, items, mask=mask)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from qanat.data.batch import Batch
 from qanat.data.java.matching import ArrayPattern
+from qanat.data.maps import as_lists
 from qanat.data.table import Column
 from qanat.transforms.steps import texts_of
 from qanat.transforms.validator.options import Rule
@@ -76,7 +77,7 @@ def _lengths(batch: Batch, column: Column) -> pa.Array:
     if pa.types.is_binary(values.type):
         return pc.binary_length(values)
     if pa.types.is_map(values.type):
-        return pc.list_value_length(values.cast(pa.list_(values.type.field(0))))
+        return pc.list_value_length(as_lists(values))
     if pa.types.is_list(values.type):
         return pc.list_value_length(values)
     texts = texts_of(batch, column)

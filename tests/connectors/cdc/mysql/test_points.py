@@ -66,6 +66,7 @@ def next_second():
 def test_every_boundary_resumes_with_just_what_follows_it(any_db, captured):
     start = captured.point
     any_db.execute("INSERT INTO t VALUES (1); FLUSH BINARY LOGS; INSERT INTO t VALUES (2); INSERT INTO t VALUES (3)")
+    head = captured.log.head()  # MariaDB adds an event of its own, some time after a flush.
     entries = list(captured.entries())
 
     passed = 0
@@ -73,7 +74,6 @@ def test_every_boundary_resumes_with_just_what_follows_it(any_db, captured):
         passed += isinstance(entry, Begin)
         if isinstance(entry, Boundary):
             assert ids_after(captured, entry.point) == [1, 2, 3][passed:]
-    head = captured.log.head()
     assert not captured.log.has_reached(start, head)
     assert captured.log.bytes_between(start, head) > captured.log.bytes_between(captured.point, head) == 0
 

@@ -1,6 +1,7 @@
 """Every type of MySQL and MariaDB, read in each way and written by each path."""
 
 import math
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -216,7 +217,7 @@ def test_a_key_of_any_type_finds_exactly_its_own_row(db, key):
             f"ALTER TABLE {name} ADD n int DEFAULT 1, DROP PRIMARY KEY, ADD PRIMARY KEY ({key})"
         )
         [table], [batch] = read_table(db, name)
-        rows = batch.rows.sort_by("id")
+        table, rows = replace(table, server=None), batch.rows.sort_by("id")  # As if from another server.
         kinds = pa.array([RowKind.UPDATE_AFTER] + [RowKind.DELETE] * (len(rows) - 1), pa.int8())
         db.execute(f"UPDATE {name} SET id = id + 100")
         direct.write(db.options(generate_sink_sql=True, commit_table=""), [table], [Batch(table, rows, kinds)])

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data import text
+from qanat.data.maps import as_lists
 
 
 class BadValue(Exception):
@@ -36,11 +37,6 @@ def first_failing(values: pa.Array, attempt: Callable[[pa.Array], object]) -> in
         except pa.ArrowInvalid:
             values = values[:half]
     return start
-
-
-def as_lists(values: pa.Array) -> pa.Array:
-    """A map as a list of its entries."""
-    return values.cast(pa.list_(values.type.field(0))) if pa.types.is_map(values.type) else values
 
 
 def with_items(values: pa.Array, *changes: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -14,6 +14,7 @@ from qanat.connectors.file.formats.delimited.nesting import blaming_parents, off
 from qanat.connectors.file.formats.options import QuoteMode, Writing
 from qanat.connectors.file.layout import LINE_ENDS
 from qanat.data.json_values import layout_of
+from qanat.data.maps import as_lists
 from qanat.data.text import bytes_of, first_where, joined, shown
 from qanat.data.types import DataType, Kind
 
@@ -86,8 +87,7 @@ class Fields:
             return pc.if_else(values.is_valid(), joined(*fields, separator=separator(level + 1)), None)
         if not type_.children:
             return render_cells(values, type_, self._options)
-        if type_.kind is Kind.MAP:
-            values = values.cast(pa.list_(pa.struct([values.type.key_field, values.type.item_field])))
+        values = as_lists(values)
         with blaming_parents(values):
             items = self._part(self._items(pc.list_flatten(values), type_, level), level + 1)
         lists = pa.ListArray.from_arrays(offsets_of(values), items, mask=values.is_null())
