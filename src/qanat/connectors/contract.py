@@ -144,6 +144,8 @@ class Standing:
     """Its name on its server, if another name means another target."""
     written: tuple[str, ...] = ()
     """Those of its columns that the job fills, if it may have others."""
+    gained: tuple[str, ...] = ()
+    """Those that prepare will add."""
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class Reception:
     can_be_replaced: bool = False
     places: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
+    gained: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

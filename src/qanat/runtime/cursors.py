@@ -14,6 +14,7 @@ from qanat.model.errors import JobError, TransientError
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint
 from qanat.plan.model import Plugin
+from qanat.plan.plugins import source_options
 from qanat.plan.prepared import Prepared
 from qanat.runtime.channel import ReadCursors, SaveCursors
 from qanat.runtime.context import AttemptContext
@@ -26,8 +27,11 @@ def incremental(context: AttemptContext, source: Plugin) -> IncrementalSource:
     return cast(IncrementalSource, context.connectors.sources[source.id])
 
 
-def exist(context: AttemptContext, source: Plugin) -> bool:
-    return bool(_read(context, source)[0].tables)
+def refreshing(context: AttemptContext) -> list[Plugin]:
+    """The sources that copy whole what other runs copy by cursors, each under the name of those."""
+    whole = (source for source in context.pipeline.sources if not source.cursor_name)
+    named = (replace(source, cursor_name=source_options(source).chosen_cursor_name()) for source in whole)
+    return [source for source in named if source.cursor_name and _read(context, source)[0].tables]
 
 
 def take(context: AttemptContext, source: Plugin) -> CursorSet:

@@ -11,6 +11,7 @@ from qanat.data.batch import Batch
 from qanat.data.table import Table
 from qanat.plan.model import Plugin
 from qanat.runtime import cursors
+from qanat.runtime.channel import Announce
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.lineup import Lineup
 
@@ -51,6 +52,8 @@ class Deletes:
             for target, count in deleted.items():
                 if count:
                     log.info("deleted from %s the rows that the source has lost: %d", target, count)
+            if total := sum(deleted.values()):
+                context.link.ask(Announce(f"Deleted the rows that the source has lost: {total:,}"))
             return
 
     def _present(self, tables: Sequence[Table]) -> Iterator[Batch]:

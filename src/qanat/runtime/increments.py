@@ -14,7 +14,6 @@ from qanat.data.table import Table
 from qanat.model.cursors import Cursor, CursorSet
 from qanat.model.errors import JobError, concerning
 from qanat.plan.model import Plugin
-from qanat.plan.plugins import source_options
 from qanat.runtime import cursors
 from qanat.runtime.context import AttemptContext
 from qanat.runtime.deletes import Deletes
@@ -35,6 +34,7 @@ def reception_of(standings: Sequence[Standing]) -> Reception:
         can_be_replaced=all(each.has_rows is not None for each in appending),
         places=tuple(sorted({each.place for each in standings if each.place})),
         written=tuple(sorted({name for each in standings for name in each.written})),
+        gained=tuple(name for each in standings for name in each.gained),
     )
 
 
@@ -114,10 +114,7 @@ class Increments:
 
     @cached_property
     def _refreshing(self) -> list[Plugin]:
-        """The sources that copy whole what other runs copy by cursors, each under the name of those."""
-        whole = (source for source in self._context.pipeline.sources if not source.cursor_name)
-        named = (replace(source, cursor_name=source_options(source).chosen_cursor_name()) for source in whole)
-        return [source for source in named if source.cursor_name and cursors.exist(self._context, source)]
+        return cursors.refreshing(self._context)
 
     def _outdate_cursors(self, source: Plugin) -> None:
         held = cursors.take(self._context, source)

@@ -20,8 +20,9 @@ def run(context: AttemptContext) -> None:
         settle(context, prepared)
         return
 
-    for source in context.pipeline.sources:
-        if prepared and source.id in prepared.cursors:
+    if prepared and context.plan.settings.verification.moves_rows:
+        incremental = (source for source in context.pipeline.sources if source.id in prepared.cursors)
+        for source in (*incremental, *cursors.refreshing(context)):
             cursors.require_own(context, source)
     with warning_once():
         prepared = prepared or prepare(context)

@@ -171,6 +171,27 @@ def test_tables_without_the_column_are_copied_whole_and_deletes_are_mirrored_on_
     assert_equal(sqlite, postgres, *tables)
 
 
+@pytest.mark.parametrize("action", ["CASCADE", "NO ACTION"])
+def test_a_deleted_parent_takes_no_living_row_with_it(jobs, sqlite, server_database, action):
+    target = server_database
+    for database, suffix in ((sqlite, ""), (target, f" ON DELETE {action}")):
+        for table, parent in (("tree", "tree"), ("child", "tree"), ("grandchild", "child")):
+            key = f"FOREIGN KEY (note) REFERENCES {parent} (id){suffix}"
+            database.execute(f"CREATE TABLE {table} (id int PRIMARY KEY NOT NULL, note int, at int, {key})")
+    sqlite.insert("tree", [(1, None, 1), (2, None, 1), (3, 2, 1), (4, 3, 1), (5, None, 1)])
+    sqlite.insert("child", [(1, 1, 1)])
+    sqlite.insert("grandchild", [(1, 1, 1), (2, None, 5000)])
+    sync = (by_cursor(sqlite, **{"incremental.mirror_deletes": True}), into(target))
+    jobs.run(*sync)
+    sqlite.execute("UPDATE child SET note = 5, at = 2; DELETE FROM tree WHERE id < 5")
+
+    report = jobs.run(*sync)
+    assert "until a run finds that nothing refers to them: 1" in jobs.log(report)
+    assert [event["message"] for event in report["history"]] == ["Deleted the rows that the source has lost: 3"]
+    jobs.run(*sync)
+    assert_equal(sqlite, target, "tree", "child", "grandchild")
+
+
 def test_deletes_are_mirrored_through_transforms(jobs, sqlite, postgres):
     create(sqlite).insert("keyed", [(1, "a", NOON), (2, "b", NOON), (3, "c", NOON)])
     reader = sqlite.options(
@@ -268,6 +289,31 @@ def test_a_full_refresh_between_incremental_runs_doubles_nothing(jobs, sqlite, p
     assert jobs.run(by_cursor(sqlite), into(postgres))["tables"][1]["rows"] == 0
 
 
+def test_a_full_refresh_cannot_be_resumed_after_a_later_incremental_run(jobs, sqlite, postgres):
+    add(create(sqlite), (1, "a", NOON))
+    jobs.run(by_cursor(sqlite), into(postgres))
+    postgres.execute("ALTER TABLE keyless ADD CONSTRAINT picky CHECK (id < 0) NOT VALID")
+    refresh = (every_table(sqlite, **{"incremental.name": jobs.name}), into(postgres, data_save_mode="REPLACE_DATA"))
+    add(sqlite, (2, "b", NOON))
+    failed = jobs.fail(*refresh)
+    postgres.execute("ALTER TABLE keyless DROP CONSTRAINT picky")
+    jobs.run(by_cursor(sqlite), into(postgres))
+
+    assert "a later job has taken over" in jobs.fail(*refresh, resume=failed["id"])["error"]
+    assert_equal(sqlite, postgres, "keyed", "keyless")
+
+
+def test_a_repair_adds_no_keyless_row_that_the_next_run_would_double(jobs, sqlite, postgres):
+    add(create(sqlite), (1, "a", NOON))
+    sync = (by_cursor(sqlite), into(postgres))
+    jobs.run(*sync)
+    add(sqlite, (2, "b", None))
+
+    assert "the next incremental run may bring them" in jobs.fail(*sync, job__verify="repair")["error"]
+    jobs.run(*sync)
+    assert_equal(sqlite, postgres, "keyed", "keyless")
+
+
 def test_an_incremental_run_follows_a_replacement_that_failed(jobs, sqlite, postgres):
     add(create(sqlite), (1, "a", "2024-01-01 00:00:00"))
     jobs.run(by_cursor(sqlite), into(postgres))
@@ -298,6 +344,10 @@ def test_a_column_that_was_ignored_is_filled_for_old_rows_once_it_is_added(jobs,
     postgres.execute("ALTER TABLE keyed ADD more int DEFAULT 7")
     for policy in ("ignore", "apply"):
         jobs.run(by_cursor(postgres), into(sqlite, **{"schema-changes.policy": policy}))
+    assert sqlite.rows("SELECT more FROM keyed") == [(7,), (7,)]
+
+    sqlite.execute("ALTER TABLE keyed DROP more")
+    jobs.run(by_cursor(postgres), into(sqlite, **{"schema-changes.policy": "apply"}))
     assert sqlite.rows("SELECT more FROM keyed") == [(7,), (7,)]
 
 

@@ -27,6 +27,7 @@ class Amendment:
     sql: str
     is_needed: bool
     """If not, the rows may well fit without it, and any that does not is refused."""
+    added_column: str | None = None
 
 
 def amended(
@@ -47,7 +48,7 @@ def amended(
                 new_types[new.name] = sql_type
                 grown = replace(grown, columns=(*(each for each in grown.columns if each is not found), new))
     added = tuple(column for column in grown.columns if column.name not in target.names)
-    amendments = [Amendment(catalog.addition(target.path, c.name, new_types[c.name]), True) for c in added]
+    amendments = [Amendment(catalog.addition(target.path, c.name, new_types[c.name]), True, c.name) for c in added]
     lost = set(_lost(catalog, sources, target))
     for column in (column for column in target.columns if column.name in new_types or column.name in lost):
         statements = catalog.widening(target, column, new_types.get(column.name), column.name in lost)

@@ -309,8 +309,8 @@ class Catalog(ABC, Generic[S]):
         """An empty, temporary one with these columns of that table."""
 
     @abstractmethod
-    def delete_all_but(self, path: TablePath, keys: Table) -> int:
-        """Delete, and count, the rows that have no match in a table from `create_key_table`."""
+    def unlisted(self, path: TablePath, keys: Table) -> str:
+        """The condition for a table's rows that have no match in a filled one from `create_key_table`."""
 
     def no_rows_of(self, path: TablePath, columns: Sequence[Column]) -> str:
         return f"SELECT {self.session.quote_all(c.name for c in columns)} FROM {self.session.name_of(path)} LIMIT 0"

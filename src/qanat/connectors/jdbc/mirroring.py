@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterable, Sequence
+import logging
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -14,11 +15,14 @@ from qanat.connectors.jdbc.fitted_rows import fitted, rules_for
 from qanat.connectors.jdbc.mapping import TableMapping
 from qanat.connectors.jdbc.preparing import Target
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
+from qanat.connectors.jdbc.swapper import Reference
 from qanat.connectors.ordering import parents_first
 from qanat.connectors.sifting import sifted
 from qanat.data.batch import Batch
 from qanat.data.table import Table, TablePath
 from qanat.model.errors import BadRow, JobError
+
+log = logging.getLogger(__name__)
 
 
 class Mirror:
@@ -40,14 +44,37 @@ class Mirror:
         for batch in present:
             with self._target_of[batch.table.id].blamed(), self._loading():
                 deque(sifted(batch, self._add, BadRow), maxlen=0)  # A key that the target cannot hold is not in it.
-        deleted = {}
-        for path in self._children_first():
+        deleted, referrers = {}, defaultdict(list)
+        for key in self._catalog.swapper().references(self._targets.keys()):
+            referrers[key.parent].append(key)
+        for path in self._children_first(referrers):
             with self._targets[path].blamed(), self._session.transaction():
-                deleted[str(path)] = self._catalog.delete_all_but(path, self._keys[path])
+                deleted[str(path)] = self._delete(path, referrers[path])
                 fence.confirm()
             # At the session's end PostgreSQL would drop all in one transaction, and run out of locks.
             self._session.execute(f"DROP TABLE {self._session.name_of(self._keys[path].path)}")
         return deleted
+
+    def _delete(self, path: TablePath, referrers: Sequence[Reference]) -> int:
+        """A child that is about to get another parent must neither stop this, nor be swept away by a cascade."""
+        session, table = self._session, self._session.name_of(path)
+        unlisted = self._catalog.unlisted(path, self._keys[path])
+        statement = f"DELETE FROM {table} WHERE {' AND '.join([unlisted, *map(self._childless, referrers)])}"
+        deleted = latest = session.execute(statement)
+        while latest and any(key.child == path for key in referrers):
+            deleted += (latest := session.execute(statement))
+        if referrers and (kept := int(session.query(f"SELECT COUNT(*) FROM {table} WHERE {unlisted}")[0][0])):
+            cause = "rows that the source has lost stay until a run finds that nothing refers to them"
+            log.warning("table %s: %s: %d", path, cause, kept)
+        return deleted
+
+    def _childless(self, key: Reference) -> str:
+        session = self._session
+        # MySQL lets a DELETE read its own table only by way of a result that it must first store.
+        children = f"SELECT DISTINCT {session.quote_all(key.columns)} FROM {session.name_of(key.child)}"
+        pairs = zip(map(session.quote, key.columns), map(session.quote, key.parent_columns), strict=True)
+        is_its = " AND ".join(f"qanat_child.{own} = {session.name_of(key.parent)}.{its}" for own, its in pairs)
+        return f"NOT EXISTS (SELECT 1 FROM ({children}) qanat_child WHERE {is_its})"
 
     def _key_table(self, target: Target, number: int) -> Table:
         with target.blamed():
@@ -68,8 +95,8 @@ class Mirror:
             with self._session.savepoint("qanat_keys", undone_by=BadRow):
                 self._loader.append(mapping.destination, rows)
 
-    def _children_first(self) -> list[TablePath]:
+    def _children_first(self, referrers: Mapping[TablePath, Sequence[Reference]]) -> list[TablePath]:
         """Where the foreign keys do not say, parents are taken to be listed first."""
         paths = self._targets.keys()
-        references = self._catalog.swapper().references_among(paths) if len(paths) > 1 else set()
+        references = {(key.child, path) for path in paths for key in referrers.get(path, ()) if key.child in paths}
         return [path for group in parents_first(paths, references) for path in group][::-1]

@@ -205,6 +205,7 @@ def standing_of(catalog: Catalog[Any], options: JdbcSinkOptions, target: Target)
         has_rows=has_rows,
         place=str(target.path),
         written=target.written,
+        gained=tuple(each.added_column for each in target.amendments if each.added_column),
     )
 
 

@@ -32,6 +32,10 @@ _SPARED = (
     "if the table is this job's alone, `qanat verify --repair --delete-extra` deletes them"
 )
 _UNKEYED = "rows without a key cannot be deleted singly; copy the table again with data_save_mode = REPLACE_DATA"
+_AWAITED = (
+    "rows without a key are not added, since the next incremental run may bring them too; "
+    "if it does not, run the job once with data_save_mode = REPLACE_DATA"
+)
 
 
 @dataclass
@@ -58,12 +62,12 @@ def repaired(comparer: Comparer, subjects: Sequence[Subject]) -> dict[Subject, V
         if (after := _totals(works)) == before:
             break
         due = subjects if after[1] > before[1] else list(remedies)  # A delete may cascade.
-    return {each: _verdict(first[each].verdict, last[each], works[each], comparer.mask) for each in subjects}
+    return {each: _verdict(each, first[each].verdict, last[each], works[each], comparer.mask) for each in subjects}
 
 
 def _is_applied(subject: Subject, remedy: Remedy) -> bool:
     """With no key, a changed row is one missing and one extra. To add the first alone would count it twice."""
-    return not remedy.is_empty and bool(subject.copy.key or not remedy.unkeyed)
+    return not remedy.is_empty and bool(subject.copy.key or not (remedy.unkeyed or subject.has_cursor))
 
 
 def _totals(works: Mapping[Subject, _Work]) -> tuple[int, int]:
@@ -109,11 +113,12 @@ def _apply(pile: Pile, change: Callable[[Batch], Iterator[Reject]], work: _Work,
     return pile.rows - refused
 
 
-def _verdict(before: Verdict, last: Outcome, work: _Work, mask: Callable[[str], str]) -> Verdict:
+def _verdict(subject: Subject, before: Verdict, last: Outcome, work: _Work, mask: Callable[[str], str]) -> Verdict:
     verdict, notes = last.verdict, list(last.verdict.notes)
     if last.remedy and not verdict.is_equal:
         notes += [_SPARED] if last.remedy.spared else []
         notes += [_UNKEYED] if last.remedy.unkeyed else []
+        notes += [_AWAITED] if subject.has_cursor and not subject.copy.key and not last.remedy.is_empty else []
         notes += [f"a repair was refused: {mask(work.refusal)}"] if work.refusal else []
     repair = Repair(before, work.written, work.deleted) if work.written or work.deleted else None
     return replace(verdict, notes=tuple(notes), repair=repair)

@@ -37,6 +37,7 @@ class Subject:
     """The job deletes from it the rows that its sources no longer have."""
     is_followed: bool
     """A log may be writing to it."""
+    has_cursor: bool
     is_direct: bool
     """Its source's rows come as they were sent, and go nowhere else."""
 
@@ -81,7 +82,10 @@ class Sources:
                 origins = frozenset(origin for each in copy.table_ids for origin in self._flow.feeding(plugin.id, each))
                 feeders = {source for source, _ in origins}
                 is_mirror, is_followed = feeders <= mirrors, bool(feeders & logs)
-                subjects.append(Subject(len(subjects), plugin, back, copy, origins, is_mirror, is_followed, is_direct))
+                has_cursor = any(options[source].is_incremental() for source in feeders)
+                subjects.append(
+                    Subject(len(subjects), plugin, back, copy, origins, is_mirror, is_followed, has_cursor, is_direct)
+                )
         return subjects
 
     def rows(self, subjects: Sequence[Subject], set_aside: Counter[Origin]) -> Generator[tuple[Subject, Batch] | None]:

@@ -81,8 +81,12 @@ def course_of(
 def _going_on(saved: Cursor, reach: Reach, columns: Sequence[str], reception: Reception) -> Course:
     added = [name for name in columns if reach.columns and name not in reach.columns]
     added += (name for name in reception.written if reach.written and name not in reach.written)
+    added += reception.gained
     if added and reception.absorbs_repeats:
-        return Course(saved, warning=f"it has the new column {added[0]}, so it is copied whole")
+        # Should this run fail, the next may no longer see that the column is new.
+        return Course(
+            replace(saved, is_outdated=True), warning=f"it has the new column {added[0]}, so it is copied whole"
+        )
     warning = None
     if reception.is_empty and saved.state and reach.top is not None:
         warning = f"its target is empty, and the rows up to {reach.top} come again only after: qanat cursor reset"

@@ -225,12 +225,10 @@ class MySqlCatalog(Catalog[MySqlSession]):
         )
         return keys
 
-    def delete_all_but(self, path: TablePath, keys: Table) -> int:
+    def unlisted(self, path: TablePath, keys: Table) -> str:
         session, table = self.session, self.session.name_of(path)  # An alias would need a default database.
         is_same = " AND ".join(f"{table}.{name} = k.{name}" for name in map(session.quote, keys.names))
-        return session.execute(
-            f"DELETE FROM {table} WHERE NOT EXISTS (SELECT 1 FROM {session.name_of(keys.path)} k WHERE {is_same})"
-        )
+        return f"NOT EXISTS (SELECT 1 FROM {session.name_of(keys.path)} k WHERE {is_same})"
 
 
 def _bare(declared_type: str) -> str:

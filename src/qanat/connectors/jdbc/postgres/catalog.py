@@ -282,13 +282,11 @@ class PostgresCatalog(Catalog[PostgresSession]):
         self.session.execute(f"CREATE TEMPORARY TABLE {self.session.quote(name)} AS {self.no_rows_of(path, columns)}")
         return TablePath(path.database, "pg_temp", name)
 
-    def delete_all_but(self, path: TablePath, keys: Table) -> int:
-        session, listed = self.session, self.session.name_of(keys.path)
-        is_same = " AND ".join(f"t.{name} = k.{name}" for name in map(session.quote, keys.names))
+    def unlisted(self, path: TablePath, keys: Table) -> str:
+        session, table, listed = self.session, self.session.name_of(path), self.session.name_of(keys.path)
+        is_same = " AND ".join(f"{table}.{name} = k.{name}" for name in map(session.quote, keys.names))
         session.execute(f"ANALYZE {listed}")
-        return session.execute(
-            f"DELETE FROM {session.name_of(path)} t WHERE NOT EXISTS (SELECT FROM {listed} k WHERE {is_same})"
-        )
+        return f"NOT EXISTS (SELECT FROM {listed} k WHERE {is_same})"
 
     def takes_copy(self, path: TablePath) -> bool:
         """COPY passes over rules, and refuses views and row security."""

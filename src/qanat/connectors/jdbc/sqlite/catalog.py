@@ -155,11 +155,11 @@ class SqliteCatalog(Catalog[SqliteSession]):
         self.session.execute(f"CREATE TEMPORARY TABLE {self.session.quote(name)} AS {self.no_rows_of(path, columns)}")
         return replace(path, name=name)
 
-    def delete_all_but(self, path: TablePath, keys: Table) -> int:
+    def unlisted(self, path: TablePath, keys: Table) -> str:
         """IN builds an index in the target's collation. NOT IN would scan all of that for each row that it lacks."""
         session, names = self.session, self.session.quote_all(keys.names)
         is_listed = f"({names}) IN (SELECT {names} FROM {session.name_of(keys.path)})"
-        return session.execute(f"DELETE FROM {session.name_of(path)} WHERE CASE WHEN {is_listed} THEN 0 ELSE 1 END")
+        return f"CASE WHEN {is_listed} THEN 0 ELSE 1 END"
 
 
 def _declaration(column: Column) -> str:
