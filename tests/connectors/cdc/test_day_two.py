@@ -136,6 +136,16 @@ def test_d9_a_new_table_that_matches_the_pattern_joins_a_running_job(either):
     assert contents(either.target, "other") is None
 
 
+def test_d9_a_new_table_joins_though_the_log_shows_it_before_the_catalog_does(from_mysql):
+    capture = from_mysql
+    capture.create("shard_1", rows=PEOPLE)
+    capture.follow(table___pattern=capture.source.table_path("shard_.*"))
+    with capture.source.server.global_variable("binlog_group_commit_sync_delay", 500_000):
+        capture.create("shard_2")
+    capture.source.insert("shard_2", PEOPLE)
+    capture.catch_up("shard_2")
+
+
 def test_d9_an_added_table_waits_for_a_transaction_that_wrote_to_it_unlogged(from_postgres):
     capture = from_postgres
     capture.create(rows=PEOPLE)

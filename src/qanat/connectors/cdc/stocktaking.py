@@ -55,6 +55,8 @@ class Stocktaking:
         return point if is_whole else None
 
     def look_for_tables(self) -> None:
+        if self._log.shows_new_tables:
+            self._log.pin()  # The log may tell of a table before the catalog does, and will not tell again.
         self._take_up(self._missing(), (), is_whole=False)
 
     def _missing(self) -> list[TablePath]:
