@@ -7,7 +7,7 @@ import logging
 import socket
 from collections.abc import Iterator
 
-from qanat.executors.ports import Interface, PortInUse, address_text
+from qanat.executors.ports import ANY_PORT, Interface, PortInUse, address_text
 from qanat.model.errors import ConfigError
 from qanat.model.nodes import Role
 from qanat.server.settings import ServerSettings
@@ -15,6 +15,21 @@ from qanat.server.settings import ServerSettings
 log = logging.getLogger(__name__)
 
 _LAST_PORT = 65_535
+
+
+def require_a_guard(settings: ServerSettings, has_tokens: bool) -> None:
+    is_listening = settings.port is not None or settings.member_port is not None
+    if is_listening and not (is_on_loopback(settings) or has_tokens or settings.credentials or settings.is_insecure):
+        raise ConfigError(
+            "anyone who can reach this address could read and write whatever this machine can",
+            at=f"--host {settings.node.host}",
+            fix="make a token with `qanat token create`, set QANAT_AUTH=user:password or enable-basic-auth in "
+            "seatunnel.yaml, or accept that with --insecure (qanat.insecure in seatunnel.yaml)",
+        )
+
+
+def is_on_loopback(settings: ServerSettings) -> bool:
+    return Interface(settings.node.host, ANY_PORT).address.is_loopback
 
 
 def listeners_for(settings: ServerSettings) -> Iterator[socket.socket]:
@@ -31,15 +46,7 @@ def listeners_for(settings: ServerSettings) -> Iterator[socket.socket]:
 
 
 def _listen(settings: ServerSettings, first_port: int, port_count: int) -> socket.socket:
-    interface = Interface(settings.node.host, range(first_port, min(first_port + port_count, _LAST_PORT + 1)))
-    if not (interface.address.is_loopback or settings.credentials or settings.is_insecure):
-        raise ConfigError(
-            "anyone who can reach this address could read and write whatever this machine can",
-            at=f"--host {interface.host}",
-            fix="set QANAT_AUTH=user:password or enable-basic-auth in seatunnel.yaml, or accept that with --insecure "
-            "(qanat.insecure in seatunnel.yaml)",
-        )
-    return interface.listen()
+    return Interface(settings.node.host, range(first_port, min(first_port + port_count, _LAST_PORT + 1))).listen()
 
 
 def url_of(listener: socket.socket) -> str:

@@ -16,7 +16,7 @@ from qanat.model.home import Home
 from qanat.model.nodes import Role
 from qanat.server.app import build_app
 from qanat.server.connections import BoundedProtocol, raise_descriptor_limit
-from qanat.server.listening import listeners_for, url_of
+from qanat.server.listening import listeners_for, require_a_guard, url_of
 from qanat.server.settings import ServerSettings
 from qanat.service.node import Node
 from qanat.store.opening import Store
@@ -35,9 +35,10 @@ def serve(
     """`wait_for_stop` says, within that many seconds, whether it is time to drain."""
     raise_descriptor_limit()
     with ExitStack() as stack:
+        store = stack.enter_context(closing(Store.of(home)))
+        require_a_guard(settings, store.access.register().is_guarded)
         listeners = list(map(stack.enter_context, listeners_for(settings)))
         urls = [url_of(listener) + settings.context_path for listener in listeners]
-        store = stack.enter_context(closing(Store.of(home)))
         node = stack.enter_context(Node.running(store.database, home, settings.node, next(iter(urls), ""), nursery))
         http = stack.enter_context(_answering(node, settings, listeners)) if listeners else None
         if urls:

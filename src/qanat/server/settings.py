@@ -22,4 +22,6 @@ class ServerSettings:
     credentials: Credentials | None = None
     is_insecure: bool = False
     """Allows an address beyond loopback without credentials."""
+    allowed_hosts: tuple[str, ...] = ()
+    """The names by which callers may address it, beyond its own. Each is a glob, in lower case and without a port."""
     cluster_name: str = "seatunnel"

@@ -19,6 +19,8 @@ RESUMABLE_SECONDS = 7 * 86_400
 WORKFLOW_SECONDS = 93 * 86_400
 """How long a workflow's run is kept, if the history is shorter. A Dependent step may look two months back."""
 _ALERT_SECONDS = 7 * 86_400
+_AUDIT_SECONDS = 400 * 86_400
+"""A yearly review finds a whole year."""
 _BATCH = 200
 _WORKFLOW_BATCH = 20
 _STALE_LOCK_SECONDS = 60
@@ -32,7 +34,8 @@ def tidy_store(store: Store, history_seconds: float, now: float) -> bool:
     store.history.fold_tallies()
     workflows = store.courses.expire(now - max(history_seconds, WORKFLOW_SECONDS), _WORKFLOW_BATCH)
     store.outbox.expire(now - _ALERT_SECONDS, _BATCH)
-    return expired == _BATCH or workflows == _WORKFLOW_BATCH
+    deeds = store.audit.expire(now - _AUDIT_SECONDS, _BATCH)
+    return _BATCH in (expired, deeds) or workflows == _WORKFLOW_BATCH
 
 
 class Sweeper:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from qanat.model.home import Home
 from qanat.store import schema
+from qanat.store.access import AccessStore
 from qanat.store.attempts import AttemptStore
+from qanat.store.audit import AuditStore
 from qanat.store.clients import ClientStore
 from qanat.store.courses import CourseStore
 from qanat.store.cursors import CursorStore
@@ -38,6 +40,8 @@ class Store:
         self.resources = ResourceStore(database)
         self.cursors = CursorStore(database)
         self.outbox = OutboxStore(database)
+        self.access = AccessStore(database)
+        self.audit = AuditStore(database)
 
     @classmethod
     def of(cls, home: Home) -> Store:
