@@ -7,12 +7,13 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from qanat.cli.text import counted, exit_code_of, say
+from qanat.cli.text import exit_code_of, say
 from qanat.cli.variables import variables_of
 from qanat.data.table import Table
 from qanat.jobfile.reading import read_job
 from qanat.model.errors import ConfigError, QanatError
 from qanat.model.masking import Masker
+from qanat.model.quantities import counted
 from qanat.plan.differences import differences_in
 from qanat.plan.model import Plan, Plugin
 from qanat.plan.planner import plan_job

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from qanat.cli.text import columns, counted
+from qanat.cli.text import columns
 from qanat.model.errors import QanatError
 from qanat.model.json import Json
+from qanat.model.quantities import counted
 from qanat.service.migration import Assessment, Verdict, most_common_differences, most_common_gaps
 
 _MEANINGS = {

@@ -9,8 +9,9 @@ from collections import deque
 from contextlib import suppress
 from typing import TextIO
 
-from qanat.cli.text import counted, duration, printable, say_if_possible
+from qanat.cli.text import printable, say_if_possible
 from qanat.executors.run_log import Entry
+from qanat.model.quantities import counted, duration
 from qanat.model.records import Run
 
 _LINE_SECONDS = 5

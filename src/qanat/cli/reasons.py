@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from qanat.cli.reports import lag_text, local
-from qanat.cli.text import counted, duration
+from qanat.model.quantities import counted, duration
 from qanat.model.records import RunKind
 from qanat.service.shapes import Explanation, TaskName, Waiting, epoch_seconds
 

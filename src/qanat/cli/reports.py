@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from qanat.cli.text import columns, counted, duration, moment, size
+from qanat.cli.text import columns
 from qanat.model.json import Json
+from qanat.model.quantities import counted, duration, moment, size
 from qanat.service.shapes import Job, Lag, Report, Summary, epoch_seconds
 
 _UNSETTLED = "It is unsettled: its targets may hold one checkpoint more than these counts. A resume finds out."

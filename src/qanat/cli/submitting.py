@@ -15,10 +15,11 @@ from qanat.cli.client import client_of_environment
 from qanat.cli.client.interface import Client
 from qanat.cli.client.waiting import wait_for_end
 from qanat.cli.reports import summary, title
-from qanat.cli.text import counted, exit_code_of, say, say_if_possible
+from qanat.cli.text import exit_code_of, say, say_if_possible
 from qanat.cli.variables import variables_of
 from qanat.jobfile.reading import read_job
 from qanat.model.errors import ConfigError, IdInUse, TransientError, UnknownJob
+from qanat.model.quantities import counted
 from qanat.model.records import RunState, StopKind
 from qanat.service.shapes import Job, Order, Receipt, Report
 

@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import datetime
 from typing import TextIO
 
 from qanat.model.errors import ConfigError, QanatError
@@ -54,26 +53,3 @@ def columns(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) 
         return "  ".join(cells).rstrip()
 
     return "\n".join(map(line, rows))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    minutes, whole_seconds = divmod(round(seconds), 60)
-    return f"{minutes} min {whole_seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
-
-
-def size(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if count < 1000:
-            return f"{count:.{0 if unit == 'B' else 1}f} {unit}"
-        count /= 1000
-    return f"{count:,.1f} TB"
-
-
-def moment(seconds: float, separator: str = " ") -> str:
-    return datetime.fromtimestamp(seconds).astimezone().isoformat(separator, "seconds")

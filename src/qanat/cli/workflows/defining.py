@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from qanat.cli.client import workflows_of_environment
-from qanat.cli.text import counted, say
+from qanat.cli.text import say
 from qanat.cli.variables import variables_of
 from qanat.cli.workflows.clock import own_zone
 from qanat.cli.workflows.tables import schedule_in_words
 from qanat.model.errors import ConfigError
+from qanat.model.quantities import counted
 from qanat.workflows.definition import Overlap
 from qanat.workflows.loading import Loaded, load_document, load_files
 from qanat.workflows.writing import yaml_text

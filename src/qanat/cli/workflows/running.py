@@ -10,9 +10,10 @@ from functools import partial
 
 from qanat.cli.client import client_of_environment
 from qanat.cli.client.interface import Client, once
-from qanat.cli.text import counted, say, say_if_possible
+from qanat.cli.text import say, say_if_possible
 from qanat.cli.workflows import tables
 from qanat.cli.workflows.following import follow
+from qanat.model.quantities import counted
 from qanat.model.records import RunState, StopKind
 from qanat.model.workflows import operation_to_go_on
 from qanat.service.shapes import epoch_seconds

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qanat.cli.reports import local
-from qanat.cli.text import columns, counted, duration
+from qanat.cli.text import columns
+from qanat.model.quantities import counted, duration
 from qanat.service.shapes import epoch_seconds
 from qanat.service.workflows.shapes import StepReport, WorkflowDetails, WorkflowEntry, WorkflowReport, WorkflowRun
 
