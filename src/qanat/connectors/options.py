@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import ClassVar
@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from qanat.connectors.contract import Guarantee, Sink, Source
 from qanat.connectors.failed_tables import FailedTables
 from qanat.data.table import Table
+from qanat.model.confinement import Confinement
 
 
 class OptionError(ValueError):
@@ -56,6 +57,9 @@ class Options(BaseModel):
         """What is accepted but deserves a word."""
         return []
 
+    def stay_within(self, confinement: Confinement) -> None:
+        """Raises `OptionError` if it uses more of the worker than it may. A `LocalPath` is checked anyway."""
+
     def summary(self) -> str:
         """A few words for the plan, free of secrets."""
         return ""
@@ -67,6 +71,19 @@ class Options(BaseModel):
     def slow_imports(self) -> list[str]:
         """Modules that a warm process should load before the job reaches it."""
         return []
+
+
+def models_within(value: object, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Options]]:
+    children: Iterator[tuple[str | int, object]] = iter(())
+    if isinstance(value, Options):
+        yield path, value
+        children = ((name, getattr(value, name)) for name in type(value).model_fields)
+    elif isinstance(value, Mapping):
+        children = iter(value.items())
+    elif isinstance(value, list | tuple):
+        children = enumerate(value)
+    for step, child in children:
+        yield from models_within(child, (*path, step))
 
 
 @dataclass(frozen=True)

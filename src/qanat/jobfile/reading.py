@@ -11,7 +11,7 @@ from pathlib import Path
 from qanat.jobfile.decoding import decode, normalize
 from qanat.jobfile.hocon import HoconParser, Include
 from qanat.jobfile.limits import MAX_FILE_BYTES, MAX_INCLUDE_DEPTH, MAX_INCLUDES, Budget, too_large
-from qanat.jobfile.resolving import resolve
+from qanat.jobfile.resolving import StandIns, resolve
 from qanat.jobfile.scanner import Scanner
 from qanat.jobfile.sections import list_plugins
 from qanat.jobfile.sql_job import parse_sql_job
@@ -20,6 +20,7 @@ from qanat.jobfile.syntax import Block, Entry
 from qanat.jobfile.tree import Document
 from qanat.jobfile.variables import refuse_sink_placeholders
 from qanat.jobfile.warnings import Warnings
+from qanat.model.confinement import Confinement
 from qanat.model.errors import ConfigError, Location
 
 
@@ -39,6 +40,9 @@ class Files:
     def read(self, path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(MAX_FILE_BYTES + 1)
+
+    def require_allowed(self, path: Path, at: Location) -> None:
+        Confinement.from_environment().require_path(path.absolute(), at)
 
     def exists(self, path: Path) -> bool:
         return path.is_file()
@@ -64,7 +68,7 @@ def read_job_text(
     """For text sent by someone else: it reaches neither this machine's files nor its environment."""
     reader = _Reader()
     reader.count_bytes(len(text.encode(errors="replace")), Location(name, 1, 1))
-    return reader.document(reader.parse_text(text, name, format, _refuse_include), variables, environment={})
+    return reader.document(reader.parse_text(text, name, format, _refuse_include), variables, StandIns())
 
 
 def _refuse_include(include: Include) -> Sequence[Entry]:
@@ -138,9 +142,12 @@ class _Reader:
 
     def _files_of(self, include: Include, folder: Path) -> list[Path]:
         named = folder / include.name
+        self._files.require_allowed(named, include.at)
         try:
             # A name without its extension means every format that exists, with HOCON laid over JSON.
             candidates = [named] if self._files.exists(named) else [Path(f"{named}.json"), Path(f"{named}.conf")]
+            for candidate in candidates:
+                self._files.require_allowed(candidate, include.at)
             found = list(filter(self._files.exists, candidates))
         except OSError as error:
             raise _unreadable(named, error, include) from None

@@ -17,6 +17,7 @@ from qanat.jobfile.syntax import Append, Block, Concatenation, Expression, Items
 from qanat.jobfile.tree import Kind, ListNode, Member, Node, ObjectNode, Scalar
 from qanat.jobfile.variables import fill_variables, list_items
 from qanat.jobfile.warnings import Warnings
+from qanat.model.confinement import VARIABLES, Confinement
 from qanat.model.errors import ConfigError, Location
 
 
@@ -57,6 +58,10 @@ class _List:
 _Value: TypeAlias = Scalar | _Object | _List
 
 
+class StandIns(dict[str, str]):
+    """An environment that holds nothing of this process's, so confinement has nothing to keep from a job."""
+
+
 def resolve(
     root: Block, variables: Mapping[str, str], environment: Mapping[str, str], warnings: Warnings
 ) -> ObjectNode:
@@ -69,6 +74,7 @@ class _Resolver:
     ) -> None:
         self._variables = variables
         self._environment = environment
+        self._confinement = Confinement() if isinstance(environment, StandIns) else Confinement.from_environment()
         self._warnings = warnings
         self._budget = Budget()
         self._chain_length = 0
@@ -161,17 +167,22 @@ class _Resolver:
                     self._warn_of_hidden_variable(reference, found.text, "a key of the file")
                 return self._copy(found, at)
             met_itself |= skipped_unfinished
-        if name in self._environment:
+        if self._confinement.allows_variable(name) and name in self._environment:
             self._warn_of_hidden_variable(reference, self._environment[name], "the environment")
             return Scalar(Kind.TEXT, self._environment[name], at)
         if name in self._variables:
             return self._variable(self._variables[name], at)
         if reference.is_optional:
+            if not self._confinement.allows_variable(name):
+                cause = f"${{?{name}}} is left out, since jobs may not read that environment variable"
+                self._warnings.add(at, cause, f"pass -i {name}=..., or ask an administrator to add it to {VARIABLES}")
             return None
         if met_itself:
             raise ConfigError(
                 f"${{{name}}} depends on itself", at=at, fix=f"break the cycle of substitutions, or pass -i {name}=..."
             )
+        if name.isidentifier():
+            self._confinement.require_variable(name, at)
         fix = f"pass -i {name}=..., set it in the environment, or define it at the top of the file"
         if "." in name and name.partition(".")[0] in self._root.members:
             fix = f"a dot does not nest here; write ${{{name.replace('.', '->', 1)}}}"

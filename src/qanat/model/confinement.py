@@ -29,7 +29,7 @@ class Confinement:
     folders: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()
     reserved: tuple[Path, ...] = ()
-    """Out of reach even inside one of `folders`. Neither holds a link."""
+    """Out of reach even inside one of `folders`."""
 
     @classmethod
     def from_environment(cls) -> Confinement:
@@ -38,7 +38,8 @@ class Confinement:
         if paths is None and variables is None:
             return cls()
         own = (Home.from_environment().path, os.environ.get("QANAT_KEY_FILE"), *_OWN_FOLDERS)
-        reserved = tuple(_real(_expanded(path)) for path in own if path)
+        # Also as written: a link to one of them must not be deleted, and something else put in its place.
+        reserved = tuple(form for path in own if path for form in (_real(_expanded(path)), Path(path).absolute()))
         return cls(True, _folders(paths or ""), _globs(variables or ""), reserved)
 
     def allows_path(self, path: str | Path) -> bool:
@@ -49,9 +50,16 @@ class Confinement:
         if not self.allows_path(path):
             raise OutOfBounds(f"{str(path)!r} is outside the folders that jobs may use", at=at, fix=self._path_fix())
 
+    def require_start(self, folder: str) -> None:
+        """For a path of which only the start is known yet."""
+        if not any(allowed.is_relative_to(_real(folder)) for allowed in self.folders):
+            self.require_path(folder)
+
     def require_tree(self, path: str | Path) -> None:
         """For what is deleted or moved with all that is in it."""
         self.require_path(path)
+        if self.is_on and os.path.islink(path):  # noqa: PTH114 - Never raises.
+            self.require_path(Path(path).parent)  # It is the link itself that goes.
         if any(own.is_relative_to(real) for own in self.reserved for real in _meanings(path)):
             raise OutOfBounds(f"{str(path)!r} holds files that are kept from jobs", fix="choose another folder")
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from qanat.connectors.options import Options
+from qanat.connectors.local_paths import trespass_of
+from qanat.connectors.options import Options, models_within
 from qanat.jobfile.limits import Budget
 from qanat.jobfile.tree import Kind, ListNode, Node, ObjectNode, is_null, to_plain
 from qanat.jobfile.warnings import Warnings
+from qanat.model.confinement import OutOfBounds
 from qanat.model.errors import ConfigError, Unsupported
 from qanat.model.json import Json
 from qanat.model.suggestions import did_you_mean
@@ -48,8 +50,10 @@ def bind(
         options = model.model_validate(values)
     except ValidationError as failure:
         raise explain(failure, place, owner, binder.secrets) from None
-    models = list(_models_within(options, ()))
+    models = list(models_within(options))
     secrets = [*binder.secrets, *(secret for _, each in models for secret in each.secrets())]
+    if trespass := trespass_of(options):
+        raise OutOfBounds(masked(trespass.cause, secrets), at=place.follow(trespass.path).at, fix=trespass.fix)
     for path, each in models:
         for warning in each.warnings():
             at = place.follow((*path, *warning.path)).at
@@ -166,16 +170,3 @@ def _natural_shapes(node: Node) -> tuple[Shape, ...]:
     if node.kind is Kind.TEXT:
         return Shape.TEXT, Shape.SECRET, Shape.CHOICE
     return (Shape.BOOLEAN,) if node.kind is Kind.BOOLEAN else (Shape.INTEGER, Shape.NUMBER)
-
-
-def _models_within(value: object, path: tuple[Step, ...]) -> Iterator[tuple[tuple[Step, ...], Options]]:
-    children: Iterator[tuple[Step, object]] = iter(())
-    if isinstance(value, Options):
-        yield path, value
-        children = ((name, getattr(value, name)) for name in type(value).model_fields)
-    elif isinstance(value, Mapping):
-        children = iter(value.items())
-    elif isinstance(value, list | tuple):
-        children = enumerate(value)
-    for step, child in children:
-        yield from _models_within(child, (*path, step))

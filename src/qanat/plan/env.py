@@ -11,6 +11,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from qanat.connectors.local_paths import LocalPath
 from qanat.connectors.options import OptionError, Options
 from qanat.jobfile.tree import ObjectNode, to_plain
 from qanat.model.errors import ConfigError
@@ -107,7 +108,7 @@ class EnvOptions(Options):
     rejects_table: str | None = Field(
         None, alias="rejects.table", min_length=1, description="Set bad rows aside in this table, beside the targets."
     )
-    rejects_path: str | None = Field(
+    rejects_path: LocalPath | None = Field(
         None, alias="rejects.path", min_length=1, description="Or in this folder, as lines of JSON."
     )
     rejects_limit: int = Field(

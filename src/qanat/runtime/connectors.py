@@ -8,11 +8,13 @@ from dataclasses import replace
 
 from qanat.connectors.contract import Endpoint
 from qanat.connectors.failed_tables import FailedTables
+from qanat.connectors.local_paths import trespass_of
 from qanat.connectors.options import SourceSetting
+from qanat.model.confinement import Confinement, OutOfBounds
 from qanat.model.errors import JobError, QanatError
 from qanat.model.progress import REJECTS
 from qanat.plan.model import Pipeline, Plugin, Role, Settings
-from qanat.plan.plugins import sink_options, source_options
+from qanat.plan.plugins import all_options, sink_options, source_options
 from qanat.runtime.pacing import pace_of
 
 
@@ -39,6 +41,8 @@ def rejects_folder(settings: Settings) -> Plugin | None:
 
 class Connectors:
     def __init__(self, pipeline: Pipeline, settings: Settings, *, may_skip_tables: bool = False) -> None:
+        for plugin in filter(None, (*pipeline.plugins, rejects_folder(settings))):
+            _require_confined(plugin)
         self.failed = {plugin.id: FailedTables(may_skip_tables) for plugin in pipeline.sources}
         self.sources = {
             plugin.id: source_options(plugin).build(
@@ -51,6 +55,15 @@ class Connectors:
 
     def endpoint(self, plugin: Plugin) -> Endpoint:
         return self.sources.get(plugin.id) or self.sinks[plugin.id]
+
+
+def _require_confined(plugin: Plugin) -> None:
+    """Again, since the job may have been planned elsewhere, or before a link was made."""
+    if Confinement.from_environment().is_on and (
+        trespass := next(filter(None, map(trespass_of, all_options(plugin))), None)
+    ):
+        with blaming(plugin):
+            raise OutOfBounds(trespass.cause, fix=trespass.fix)
 
 
 @contextmanager

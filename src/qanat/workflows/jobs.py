@@ -12,6 +12,7 @@ from qanat.jobfile.decoding import decode
 from qanat.jobfile.reading import Files, read_job
 from qanat.jobfile.tree import Document
 from qanat.jobfile.variables import SINK_PLACEHOLDERS
+from qanat.model.errors import Location
 from qanat.model.values import Value
 from qanat.workflows.parameters import Parameters, names_in
 from qanat.workflows.scripts import is_plain, plain_text
@@ -64,6 +65,9 @@ class _StepFiles(Files):
 
     def _render(self, name: str, value: Value) -> str:
         return f"${{{name}}}" if name in self._step.variables else _checked(name, value)
+
+    def require_allowed(self, path: Path, at: Location) -> None:
+        """None of them is the node's."""
 
     def exists(self, path: Path) -> bool:
         return self._fetch(file_name(path)) is not None

@@ -12,6 +12,7 @@ from pathlib import Path
 from qanat.jobfile.decoding import SAVE_AS_UTF8
 from qanat.jobfile.tree import Kind, ListNode, Node, ObjectNode, Scalar, is_null
 from qanat.jobfile.yaml_tree import parse_yaml, read_text
+from qanat.model.confinement import Confinement
 from qanat.model.errors import ConfigError, Location
 from qanat.model.json import Json
 from qanat.model.masking import sounds_secret
@@ -188,7 +189,8 @@ class _Expander:
         return Path(name) if os.path.exists(name) else self._folder / name  # noqa: PTH110 - it never raises.
 
     def _text_of(self, name: str) -> str:
-        text = read_text(path := self._path_of(name), MAX_FILE_BYTES)
+        Confinement.from_environment().require_path((path := self._path_of(name)).absolute())
+        text = read_text(path, MAX_FILE_BYTES)
         if re.search("[\ud800-\udfff]", text):
             raise ConfigError("this file is not UTF-8", at=str(path), fix=SAVE_AS_UTF8)
         return text
@@ -200,6 +202,7 @@ class _Expander:
             return self._loader.setting(found["config"])
         if found["workflow"]:
             return self._loader.referred_to(self._path_of(found["workflow"]))
+        Confinement.from_environment().require_variable(found["env"])
         if (value := os.environ.get(found["env"])) and sounds_secret(found["env"]):
             self.secrets[found["env"]] = value
         return f"${found['env']}" if value is None else value

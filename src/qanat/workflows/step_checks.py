@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.sql_text import statements
 from qanat.jobfile.decoding import decode
+from qanat.jobfile.resolving import StandIns
 from qanat.jobfile.tree import Document, to_json_text
 from qanat.jobfile.variables import SINK_PLACEHOLDERS
 from qanat.model.errors import ConfigError, QanatError
@@ -142,7 +143,7 @@ def _in_job(error: QanatError) -> str:
     return str(QanatError(error.cause, at=error.at, code=error.code))
 
 
-class _AnyEnvironment(dict[str, str]):
+class _AnyEnvironment(StandIns):
     """A job is read in the environment of the server that leads, which is not known here."""
 
     def __init__(self, but: Container[object]) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from qanat.cli.client import workflows_of_environment
 from qanat.cli.reports import as_json, local
 from qanat.cli.text import columns, say
@@ -43,7 +45,8 @@ def try_connection(name: str) -> None:
     if not found:
         raise UnknownName(f"there is no connection named {name}", fix="`qanat connection list` shows them")
     connection = Connection.model_validate(found[0]["settings"])
-    with JdbcEndpoint(connection.options(connection.password()).address()).connect(None):
+    address = replace(connection.options(connection.password()).address(), is_trusted=True)  # As a Sql step would.
+    with JdbcEndpoint(address).connect(None):
         pass
     say(f"The connection {name} works from this machine")
 

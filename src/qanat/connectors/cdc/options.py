@@ -18,6 +18,7 @@ from qanat.connectors.options import OptionError, Options, SourceOptions, Source
 from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.table import TablePath
 from qanat.data.zones import full_zone_name, zone_named
+from qanat.model.confinement import Confinement
 
 if TYPE_CHECKING:
     from qanat.connectors.cdc.log import Log, Place
@@ -216,6 +217,9 @@ class CaptureOptions(SourceOptions):
         return self._connection().warnings() + [
             OptionError(f"Debezium's {name} has no effect here", "debezium") for name in unheeded
         ]
+
+    def stay_within(self, confinement: Confinement) -> None:
+        self._connection().stay_within(confinement)
 
     def summary(self) -> str:
         return f"{self.address()}, from {self.startup}"

@@ -6,10 +6,15 @@ from qanat.connectors.file.sink.options import FileSinkOptions
 from qanat.connectors.file.storage.logins import FtpConnection, SftpConnection
 from qanat.connectors.file.storage.options import LocalConnection
 from qanat.connectors.file.storage.s3_options import S3Connection
+from qanat.model.confinement import Confinement
 
 
 class LocalFileSink(LocalConnection, FileSinkOptions):
     """Files on the disk of the worker that runs the task."""
+
+    def stay_within(self, confinement: Confinement) -> None:
+        self.require_allowed(confinement, self.path, "path")
+        self.require_allowed(confinement, self.tmp_path, "tmp_path")
 
 
 class S3FileSink(S3Connection, FileSinkOptions):

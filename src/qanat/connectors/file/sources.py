@@ -10,12 +10,18 @@ from qanat.connectors.file.source.options import FileSourceOptions, FileTable
 from qanat.connectors.file.storage.logins import FtpConnection, SftpConnection
 from qanat.connectors.file.storage.options import LocalConnection
 from qanat.connectors.file.storage.s3_options import S3Connection
+from qanat.model.confinement import Confinement
 
 _TABLES = FileSourceOptions.model_fields["tables_configs"].description
 
 
 class LocalFileSource(LocalConnection, FileSourceOptions):
     """Files on the disk of the worker that runs the task."""
+
+    def stay_within(self, confinement: Confinement) -> None:
+        for number, table in enumerate(self.tables):
+            above = ("tables_configs", number) if self.tables_configs else ()
+            self.require_allowed(confinement, table.path, *above, "path")
 
 
 class S3Table(S3Connection, FileTable):

@@ -11,6 +11,7 @@ from urllib.parse import unquote, unquote_plus
 
 from qanat.connectors.options import OptionError
 from qanat.data.zones import full_zone_name, zone_named
+from qanat.model.confinement import Confinement
 
 T = TypeVar("T")
 CONNECT_SECONDS = 30
@@ -46,6 +47,12 @@ class Address:
     connect_seconds: float = CONNECT_SECONDS
     scheme: str = ""
     """It says which Java driver the parameters were written for."""
+    is_trusted: bool = False
+    """An administrator gave both it and the SQL that runs there."""
+
+    @property
+    def confinement(self) -> Confinement:
+        return Confinement() if self.is_trusted else Confinement.from_environment()
 
     @property
     def server(self) -> str:

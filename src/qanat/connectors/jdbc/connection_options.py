@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 from typing import ClassVar, Self
 
 from pydantic import Field, SecretStr, model_validator
 
 from qanat.connectors.jdbc.address import CONNECT_SECONDS, Address, parse_url, secrets_in
 from qanat.connectors.jdbc.sql_text import statements
+from qanat.connectors.local_paths import blaming_option
 from qanat.connectors.options import OptionError, Options
+from qanat.model.confinement import Confinement
 
 _OWN_DIALECTS = ("mysql", "postgres", "postgresql", "postgreslow", "sqlite")
 
@@ -82,6 +85,12 @@ class ConnectionOptions(Options):
             OptionError(f"the driver parameter {name} is not known, and has no effect", "url")
             for name in self._unknown_parameters()
         ]
+
+    def stay_within(self, confinement: Confinement) -> None:
+        address = self.address()
+        with blaming_option("url"):
+            for path in import_module(f"{__package__}.{address.product}.settings").files_of(address):
+                confinement.require_path(Path(path).absolute())
 
     def summary(self) -> str:
         return str(self.address())

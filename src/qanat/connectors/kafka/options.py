@@ -7,12 +7,15 @@ import re
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from qanat.connectors.kafka.client import properties, security
+from qanat.connectors.kafka.client import properties, reach, security
+from qanat.connectors.local_paths import blaming_option
 from qanat.connectors.options import OptionError, Options
+from qanat.model.confinement import Confinement
 
 COMMIT_TOPIC = "_qanat_commits"
 TOPIC_RULE = "a topic's name is up to 249 ASCII letters, digits, dots, hyphens and underscores"
@@ -89,6 +92,11 @@ class ClientOptions(Options):
     def warnings(self) -> list[OptionError]:
         own = [OptionError(w.cause, "kafka.config", *w.path, fix=w.fix) for w in self.client.warnings]
         return super().warnings() + own
+
+    def stay_within(self, confinement: Confinement) -> None:
+        for name, path in (*reach.files_in(self.client.common), *reach.files_in(self.client.stores)):
+            with blaming_option("kafka.config", properties.as_written(name, self.java_properties)):
+                confinement.require_path(Path(path).absolute())
 
     @field_validator("bootstrap_servers")
     @classmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qanat.connectors.contract import Fence
 from qanat.connectors.jdbc.dialect import PARENTS_FIRST, KeyConflict, Result, Session
@@ -104,7 +104,7 @@ class _Server:
         connection = Connection.model_validate(context.order.connection)
         if password := connection.password():
             context.conceal([password])
-        self.endpoint = JdbcEndpoint(connection.options(password).address())
+        self.endpoint = JdbcEndpoint(replace(connection.options(password).address(), is_trusted=True))
         attempt = context.assignment.attempt
         self.fence = Fence(attempt.run_id, attempt.pipeline, attempt.task, attempt.epoch, "step", lambda: None)
         self.has_sent = False

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from qanat.data.batch import Batch
 from qanat.data.digests import digests, part_of
+from qanat.model.confinement import Confinement
 from qanat.model.errors import JobError
 from qanat.plan.model import Plugin, Settings
 from qanat.runtime.connectors import blaming
@@ -54,6 +55,7 @@ def _records(settings: Settings, subjects: Sequence[Subject]) -> Iterator[list[p
 
 def _in_folder(folder: Path) -> Iterator[list[bytes]]:
     for path in filter(Path.is_file, folder.glob("*.json")):
+        Confinement.from_environment().require_path(path.absolute(), at="env.rejects.path")
         try:
             with path.open("rb") as lines:
                 for line in lines:

@@ -12,6 +12,7 @@ from functools import partial
 from qanat.connectors.file.sink.clashes import is_within
 from qanat.connectors.file.sink.options import TRANSACTION_ID
 from qanat.data.table import TablePath
+from qanat.jobfile.resolving import StandIns
 from qanat.jobfile.writing import environment_for, read_own_text, to_hocon
 from qanat.model.errors import ConfigError, JobError, TransientError
 from qanat.model.json import Json
@@ -76,7 +77,7 @@ def planned(values: Mapping[str, Json]) -> Copy:
         return _POSITION.sub(lambda at: text.split("\n")[int(at[1]) - 1].split()[0], message)
 
     try:
-        plan = plan_job(read_own_text(text, _NAME, {}, environment_for(values)))
+        plan = plan_job(read_own_text(text, _NAME, {}, StandIns(environment_for(values))))
     except ConfigError as error:
         error.at = error.at and in_words(str(error.at))
         raise

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from qanat.connectors.local_paths import LocalPath
 from qanat.connectors.options import OptionError
 from qanat.connectors.schema import Schema
 from qanat.data.table import Table
 from qanat.model.pandas_hiding import PANDAS
-from qanat.transforms.checks import Name
 from qanat.transforms.contract import Step, TransformOptions
 from qanat.transforms.python.code import UsersFunction
 
@@ -20,7 +20,9 @@ class PythonOptions(TransformOptions):
     """Calls a function with each `pyarrow.RecordBatch`, and passes on the batch or table that it returns."""
 
     function: str = Field(description="`package.module:name`; or, with `path`, only `name`.")
-    path: Name | None = Field(None, description="A Python file on each worker, which defines the function.")
+    path: LocalPath | None = Field(
+        None, min_length=1, description="A Python file on each worker, which defines the function."
+    )
     arguments: dict[str, Any] = Field(
         {}, description="Keyword arguments for the function. A number with a fraction is given as its text."
     )

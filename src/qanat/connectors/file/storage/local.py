@@ -16,7 +16,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from qanat.connectors.file.storage.contract import Entry, NewFile, Storage
+from qanat.connectors.file.storage.options import local_path
 from qanat.connectors.local_paths import missing_path_fix
+from qanat.model.confinement import Confinement
 from qanat.model.errors import JobError, TransientError
 
 if TYPE_CHECKING:
@@ -57,10 +59,11 @@ def _explained(doing: str, path: str) -> Iterator[None]:
 class LocalStorage(Storage):
     missing_fix = missing_path_fix()
 
+    def __init__(self) -> None:
+        self._confinement = Confinement.from_environment()
+
     def resolve(self, path: str) -> str:
-        plain = "/" + path.removeprefix("file:").lstrip("/") if path.startswith("file:/") else path
-        # `Path.resolve` would take names such as day=1 out of a linked path.
-        return "/" + os.path.abspath(plain).lstrip("/")  # noqa: PTH100
+        return local_path(path)
 
     def identity(self, path: str) -> str:
         with _explained("look at", path):
@@ -70,10 +73,12 @@ class LocalStorage(Storage):
         return os.path.realpath(path)
 
     def is_folder(self, path: str) -> bool:
+        self._confinement.require_path(path)
         status = _status(path)
         return status is not None and stat.S_ISDIR(status.st_mode)
 
     def entry(self, path: str) -> Entry | None:
+        self._confinement.require_path(path)
         status = _status(path)
         return Entry(path, status.st_size, status.st_mtime) if status and stat.S_ISREG(status.st_mode) else None
 
@@ -81,12 +86,14 @@ class LocalStorage(Storage):
         to_visit: list[tuple[str, frozenset[tuple[int, int]]]] = [(folder, frozenset())]
         while to_visit:
             path, above = to_visit.pop()
+            self._confinement.require_path(path)
             with _explained("list", path):
                 own = Path(path).stat()
                 if (inode := (own.st_dev, own.st_ino)) in above:
                     continue
                 children = [child.path for child in os.scandir(path) if not child.name.startswith(".")]
             for child in children:
+                self._confinement.require_path(child)
                 if (status := _status(child, follows_links)) is None:
                     if Path(child).is_symlink():
                         log.warning("%s is a link that leads nowhere", child)
@@ -97,6 +104,7 @@ class LocalStorage(Storage):
                     yield Entry(child, status.st_size, status.st_mtime)
 
     def prune(self, folder: str) -> None:
+        self._confinement.require_tree(folder)
         below = []
         for parent, children, _ in os.walk(folder):
             children[:] = [name for name in children if not name.startswith(".")]
@@ -106,21 +114,27 @@ class LocalStorage(Storage):
                 path.rmdir()
 
     def open(self, path: str) -> BinaryIO:
+        self._confinement.require_path(path)
         with _explained("read", path):
             return io.BufferedReader(_ExplainedFile(path), _BUFFER_BYTES)
 
     def make_folder(self, path: str) -> None:
+        self._confinement.require_path(path)
         with _explained("make", path):
             missing = [folder for folder in (Path(path), *Path(path).parents) if not folder.is_dir()]
             for folder in reversed(missing):
+                self._confinement.require_path(folder)
                 folder.mkdir(exist_ok=True)
                 _sync(folder.parent)
 
     def create(self, path: str) -> NewFile:
+        self._confinement.require_path(path)
         with _explained("write", path):
             return _LocalFile(path)
 
     def move(self, source: str, target: str) -> None:
+        self._confinement.require_tree(source)
+        self._confinement.require_tree(target)
         with _explained("write", target):
             try:
                 Path(source).replace(target)
@@ -131,6 +145,7 @@ class LocalStorage(Storage):
             _sync(Path(target).parent)
 
     def remove(self, path: str) -> None:
+        self._confinement.require_tree(path)
         with _explained("delete", path), suppress(FileNotFoundError, NotADirectoryError):
             if stat.S_ISDIR(Path(path).lstat().st_mode):
                 _remove_folder(path)

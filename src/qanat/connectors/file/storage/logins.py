@@ -13,6 +13,7 @@ from qanat.connectors.extras import needing
 from qanat.connectors.file.charsets import python_charset
 from qanat.connectors.file.storage.contract import Storage
 from qanat.connectors.file.storage.options import Connection
+from qanat.connectors.local_paths import LocalPath
 from qanat.connectors.options import OptionError
 from qanat.model.errors import JobError
 
@@ -49,12 +50,14 @@ class Login(Connection):
 
 class SftpConnection(Login):
     port: int = Field(22, gt=0, lt=65_536, description="The server's port.")
-    keyfile: str | None = Field(None, min_length=1, description="A private key on the worker, tried before `password`.")
+    keyfile: LocalPath | None = Field(
+        None, min_length=1, description="A private key on the worker, tried before `password`."
+    )
     keyfile_passphrase: SecretStr | None = Field(None, description="What opens that key.")
     host_key: str | None = Field(
         None, description="The only key that the server may have: `SHA256:...`, or the line of its `.pub` file."
     )
-    known_hosts: str | None = Field(
+    known_hosts: LocalPath | None = Field(
         None,
         min_length=1,
         description="A file on the worker that the server's key must not contradict. By default `~/.ssh/known_hosts`.",

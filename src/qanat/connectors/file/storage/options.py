@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import operator
+import os
 from functools import reduce
 from typing import Any
 
 from qanat.connectors.file.storage.contract import Storage, StorageOptions
+from qanat.connectors.local_paths import blaming_option
 from qanat.connectors.options import OptionError
+from qanat.model.confinement import Confinement
 
 
 class Connection(StorageOptions):
@@ -39,3 +42,21 @@ class LocalConnection(Connection):
         from qanat.connectors.file.storage.local import LocalStorage
 
         return LocalStorage()
+
+    @staticmethod
+    def require_allowed(confinement: Confinement, path: str | None, *option: str | int) -> None:
+        """As far as it is known before placeholders are filled. `LocalStorage` checks each path that it is given."""
+        if path is None:
+            return
+        start, placeholder, _ = (whole := local_path(path)).partition("${")
+        with blaming_option(*option):
+            if placeholder:
+                confinement.require_start(os.path.dirname(start))  # noqa: PTH120 - `Path` drops a last slash.
+            else:
+                confinement.require_path(whole)
+
+
+def local_path(path: str) -> str:
+    plain = "/" + path.removeprefix("file:").lstrip("/") if path.startswith("file:/") else path
+    # `Path.resolve` would take names such as day=1 out of a linked path.
+    return "/" + os.path.abspath(plain).lstrip("/")  # noqa: PTH100

@@ -14,12 +14,15 @@ from qanat.connectors.file.storage.logins import HOST
 from qanat.connectors.file.storage.options import Connection
 from qanat.connectors.file.storage.s3_properties import OPTION, Properties, is_for_s3, is_secret, read_properties
 from qanat.connectors.options import OptionError
+from qanat.model.confinement import VARIABLES, Confinement
 
 BUCKET_URL = re.compile(r"(?:s3[an]?://)?(?P<name>[A-Za-z0-9._-]{1,255})(?P<path>/.*)?", re.DOTALL)
 _ENDPOINT = re.compile(rf"(?:https?://)?(?:{HOST.pattern})(?::(?P<port>[0-9]{{1,5}}))?(?:/[\w./-]*)?", re.IGNORECASE)
 _REGION_IN_ENDPOINT = re.compile(r"[.-]([a-z]{2}(?:-gov)?-[a-z]+-\d+)\.(?:vpce\.)?amazonaws\.com")
 _PROVIDER = "fs.s3a.aws.credentials.provider"
 _KEY_PROVIDERS = {"SimpleAWSCredentialsProvider", "TemporaryAWSCredentialsProvider"}
+_OWN_KEY = "AWS_ACCESS_KEY_ID"
+"""Leave to read it stands for leave to use the worker's credentials, wherever they come from."""
 _ANONYMOUS = "AnonymousAWSCredentialsProvider"
 _INSTANCE, _CONTAINER = "iam-role", "container-role"
 METADATA_SOURCES = frozenset({_INSTANCE, _CONTAINER})
@@ -116,6 +119,11 @@ class S3Connection(Connection):
         if self.bucket.strip().rstrip("/").rpartition("://")[2] != self.bucket_name:
             found.append(OptionError("what follows the bucket's name has no effect", "bucket", fix="move it to path"))
         return [*super().warnings(), *found]
+
+    def stay_within(self, confinement: Confinement) -> None:
+        if not (self.is_anonymous or self.settings().access_key or confinement.allows_variable(_OWN_KEY)):
+            fix = f"give access_key and secret_key, or ask an administrator to add {_OWN_KEY} to {VARIABLES}"
+            raise OptionError("jobs may not use the worker's own AWS credentials", "bucket", fix=fix)
 
     def slow_imports(self) -> list[str]:
         return [*super().slow_imports(), f"{__package__}.s3"]

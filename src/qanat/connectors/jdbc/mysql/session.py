@@ -88,6 +88,11 @@ class MySqlSession(Session):
             raise self.error(*errors.code_and_words(error)) from None
         except UnicodeError as error:
             raise JobError(f"a statement or its result is not valid Unicode: {error}") from None
+        except RuntimeError as error:
+            if "LOAD_LOCAL" not in str(error):
+                raise
+            cause = "the server asked for a file of the worker's, as for LOAD DATA LOCAL, and none is ever sent"
+            raise JobError(cause, fix="read the file with a LocalFile source") from None
 
     def error(self, code: int, said: str) -> QanatError:
         return errors.error_of(self._address, code, said)

@@ -86,6 +86,12 @@ def settings_of(address: Address) -> Settings:
     )
 
 
+def files_of(address: Address) -> list[str]:
+    settings = settings_of(address)
+    ca_file = None if is_pem_text(settings.ca_file) else settings.ca_file
+    return [file for file in (ca_file, settings.client_certificate_file) if file]
+
+
 def _tls(parameters: Parameters, ca_file: str | None, is_for_mariadb: bool) -> Tls:
     mode = parameters.choice("sslMode", _TLS_MODES)
     is_used, is_required = parameters.flag("useSSL"), parameters.flag("requireSSL")

@@ -49,6 +49,8 @@ _TEXT_FORMATS = (
     "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3; SET bytea_output = hex; "
     "SET standard_conforming_strings = on; SET array_nulls = on; SET xmloption = content"
 )
+_NO_OWN_CREDENTIALS = {"password": "", **dict.fromkeys(("passfile", "sslcert", "sslkey"), "/dev/null/none")}
+"""Or libpq would offer the worker's, which may be the store's, to whichever server a job names."""
 _WEARERS = "FROM pg_stat_activity WHERE application_name = ANY(%s) AND pid <> pg_backend_pid()"
 
 
@@ -82,6 +84,8 @@ class PostgresSession(Session):
             "keepalives_count": network.KEEPALIVE_COUNT,
             **settings.libpq,
         }
+        if address.confinement.is_on:
+            libpq = _NO_OWN_CREDENTIALS | {name: value for name, value in libpq.items() if value is not None}
         if replicates:  # Such a connection takes no parameters apart from its statements.
             libpq |= {"replication": "database", "cursor_factory": psycopg.ClientCursor}
         try:

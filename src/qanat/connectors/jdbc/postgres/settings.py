@@ -49,6 +49,8 @@ def settings_of(address: Address) -> Settings:
         "channel_binding": parameters.text("channelBinding"),
         **{name: parameters.text(name) for name in ("sslrootcert", "sslcert", "sslkey", "sslpassword", "options")},
     }
+    if ":" in (libpq["sslkey"] or ""):
+        raise parameters.refusal("sslkey", "holds a colon, so it would load an OpenSSL engine", "name a key's file")
     login_seconds = parameters.seconds("loginTimeout", 1)
     # Only region names: the server reads the sign of a bare offset the other way round.
     in_options = re.search(r"(?i)timezone=(\w+/[\w/+-]+|UTC)(?!\S)", libpq["options"] or "")
@@ -61,3 +63,9 @@ def settings_of(address: Address) -> Settings:
         zone=parameters.zone("TimeZone", "serverTimezone") or session_zone,
         unknown=parameters.unread(),
     )
+
+
+def files_of(address: Address) -> list[str]:
+    libpq = settings_of(address).libpq
+    named = ((name, libpq.get(name)) for name in ("sslrootcert", "sslcert", "sslkey"))
+    return [file for name, file in named if file and (name, file) != ("sslrootcert", "system")]

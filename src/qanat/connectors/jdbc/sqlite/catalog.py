@@ -135,6 +135,7 @@ class SqliteCatalog(Catalog[SqliteSession]):
         return True
 
     def create_database(self, name: str) -> None:
+        self.session.confinement.require_path(Path(name).absolute())
         try:
             Path(name).touch()
         except OSError as error:

@@ -15,6 +15,7 @@ from typing import Any
 
 from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.dialect import Denied, KeyConflict, MissingDatabase, Result, Session
+from qanat.connectors.jdbc.sqlite.guard import Guard
 from qanat.connectors.jdbc.sqlite.settings import settings_of
 from qanat.connectors.local_paths import missing_path_fix
 from qanat.model.errors import BadRow, JobError, QanatError, TransientError
@@ -31,6 +32,10 @@ class SqliteSession(Session):
         self._address = address
         settings = settings_of(address)
         path = Path(address.database).absolute() if address.database else None
+        self.confinement = address.confinement
+        self._guard = Guard(self.confinement)
+        if path:
+            self.confinement.require_path(path)
         if path and not os.path.exists(path):  # noqa: PTH110 - `Path.exists` raises for a folder that is closed to us.
             raise MissingDatabase(
                 f"there is no file {path}", fix=missing_path_fix("correct the path in the URL"), code="API-04"
@@ -42,6 +47,7 @@ class SqliteSession(Session):
                 timeout=settings.busy_seconds,
                 isolation_level=None,
             )
+        self.connection.set_authorizer(self._guard)
         if settings.checks_foreign_keys:
             self.execute("PRAGMA foreign_keys = ON")
 
@@ -50,7 +56,8 @@ class SqliteSession(Session):
         try:
             yield
         except sqlite3.Error as error:
-            raise self._error(getattr(error, "sqlite_errorname", ""), str(error)) from None
+            name = getattr(error, "sqlite_errorname", "")
+            raise self._guard.take_refusal() or self._error(name, str(error)) from None
 
     def _error(self, name: str, said: str) -> QanatError:
         if name.startswith(_PASSING):

@@ -25,3 +25,7 @@ def settings_of(address: Address) -> Settings:
         parameters.choice("foreign_keys", {"on": True, "true": True, "off": False, "false": False}) or False,
         parameters.unread(),
     )
+
+
+def files_of(address: Address) -> list[str]:
+    return [address.database] if address.database else []

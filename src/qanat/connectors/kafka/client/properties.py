@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from qanat.connectors.kafka.client import security
+from qanat.connectors.kafka.client import reach, security
 from qanat.connectors.options import OptionError
 from qanat.model.suggestions import did_you_mean
 
@@ -114,7 +114,15 @@ def translate(servers: str, java: Mapping[str, str]) -> ClientSettings:
         fix = "set security.protocol to SASL_SSL or SASL_PLAINTEXT"
         settings.warnings.append(OptionError(f"{security.JAAS} is not used", security.JAAS, fix=fix))
     settings.common = security.completed(settings.common)
+    for name, value in settings.common.items():
+        if cause := reach.why_unsafe(name, value):
+            raise OptionError(cause, as_written(name, java), fix="remove it, or give a plain value")
     return settings
+
+
+def as_written(native: str, java: Mapping[str, str]) -> str:
+    """The key that gave a property its value."""
+    return next((name for name in (NATIVE_PREFIX + native, native) if name in java), security.JAAS)
 
 
 def _native_value(name: str, value: str) -> str:
