@@ -32,6 +32,10 @@ Config = Annotated[
 Insecure = Annotated[
     bool, typer.Option("--insecure", help="Allow HTTP beyond loopback without a password, and a tcp:// scheduler.")
 ]
+AllowedHosts = Annotated[
+    list[str] | None,
+    typer.Option("--allowed-host", metavar="NAME", help="A further name by which callers address it. A glob."),
+]
 
 store = command_group("Look after the store.")
 
@@ -52,6 +56,7 @@ def server(
         str | None, typer.Option(metavar="URL", help="Be a master whose workers are those of this Dask cluster.")
     ] = None,
     insecure: Insecure = False,
+    allowed_hosts: AllowedHosts = None,
 ) -> None:
     """Answer SeaTunnel's REST API, and run the jobs of the queue. SIGTERM drains."""
     tag_values, role = pairs_of(tags, "--tag"), Role.MASTER if cluster or scheduler is not None else Role.BOTH
@@ -60,7 +65,9 @@ def server(
     with closing(Nursery()) if role.runs_tasks else nullcontext() as nursery, reporting_errors():
         from qanat.cli.server import Flags, run_node
 
-        run_node(Flags(host, port, slots, tag_values, config, insecure, role, name, scheduler), nursery)
+        run_node(
+            Flags(host, port, slots, tag_values, config, insecure, role, name, scheduler, allowed_hosts or ()), nursery
+        )
 
 
 def worker(
@@ -76,6 +83,7 @@ def worker(
     name: Name = None,
     config: Config = None,
     insecure: Insecure = False,
+    allowed_hosts: AllowedHosts = None,
 ) -> None:
     """Run tasks for the cluster that QANAT_STORE names. SIGTERM drains."""
     tag_values = pairs_of(tags, "--tag")
@@ -84,7 +92,10 @@ def worker(
     with closing(Nursery()) as nursery, reporting_errors():
         from qanat.cli.server import Flags, run_node
 
-        run_node(Flags(host, port, slots, tag_values, config, insecure, Role.WORKER, name), nursery)
+        run_node(
+            Flags(host, port, slots, tag_values, config, insecure, Role.WORKER, name, None, allowed_hosts or ()),
+            nursery,
+        )
 
 
 def workers(as_json: AsJson = False) -> None:

@@ -7,7 +7,7 @@ import logging
 import re
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -25,6 +25,7 @@ from qanat.model.home import Home
 from qanat.model.nodes import Role
 from qanat.server.config.files import Files, read_server_files
 from qanat.server.config.hazelcast import MEMBER_PORT
+from qanat.server.config.host_names import host_globs
 from qanat.server.serving import serve
 from qanat.server.settings import ServerSettings
 
@@ -48,6 +49,7 @@ class Flags:
     role: Role = Role.BOTH
     name: str | None = None
     scheduler: str | None = None
+    allowed_hosts: Sequence[str] = ()
 
 
 def run_node(flags: Flags, nursery: Nursery | None) -> None:
@@ -96,11 +98,13 @@ def with_flags(settings: ServerSettings, flags: Flags) -> ServerSettings:
         settings = replace(settings, port=flags.port, port_range=1)
     if settings.port is None and settings.member_port is None and flags.role.may_lead:
         settings = replace(settings, member_port=MEMBER_PORT)
+    hosts = host_globs((host for each in flags.allowed_hosts for host in each.split(",")), "--allowed-host")
     return replace(
         settings,
         node=node,
         credentials=Credentials.from_environment() or settings.credentials,
         is_insecure=flags.is_insecure or settings.is_insecure,
+        allowed_hosts=(*settings.allowed_hosts, *hosts),
     )
 
 

@@ -38,6 +38,7 @@ seatunnel:
 qanat:
   host: "::1"
   insecure: true
+  allowed-hosts: [A.example, "*.b.example:8080"]
   queue-limit: 9
   connections-per-database: 8
   connection-caps:
@@ -90,7 +91,8 @@ def test_every_key_that_is_used_reaches_the_settings(read):
     node = NodeSettings(
         3, {"Zone": "01"}, policy, True, limits=limits, host="::1", ports=ports, scheduler="tls://dask:8786"
     )
-    assert found.settings == ServerSettings(node, 18080, 6, 15801, 1, "/st", Credentials("007", "yes"), True, "east")
+    account, hosts = Credentials("007", "yes"), ("a.example", "*.b.example")
+    assert found.settings == ServerSettings(node, 18080, 6, 15801, 1, "/st", account, True, hosts, "east")
     assert found.notes == []
 
 
@@ -120,6 +122,30 @@ def test_flags_win_over_the_files(read):
 
     assert (settings.node.host, settings.port, settings.port_range) == ("localhost", 0, 1)
     assert (settings.node.slots, settings.node.tags) == (7, {"Zone": "west"})
+
+
+@pytest.mark.parametrize(
+    ("written", "globs"),
+    [
+        (" Qanat.Example.COM. ", ["qanat.example.com"]),
+        ("https://me:hunter2@Qanat.example:8443/jobs?x", ["qanat.example"]),
+        ("a:80, *.b", ["a", "*.b"]),
+        ("[FD00:0::1]:8080,fd00::2,10.0.0.1", ["fd00::1", "fd00::2", "10.0.0.1"]),
+        ("bücher.example", ["xn--bcher-kva.example"]),
+    ],
+)
+def test_allowed_hosts_are_tidied_and_add_to_those_of_the_file(read, written, globs):
+    settings = with_flags(read("qanat: {allowed-hosts: first}").settings, Flags(allowed_hosts=[written]))
+
+    assert settings.allowed_hosts == ("first", *globs)
+
+
+@pytest.mark.parametrize("written", ["", "a b", ".example.com", "10.0.0.0/8", "me:hunter2", "[a-z].example", "a?"])
+def test_an_allowed_host_that_is_no_name_is_refused_and_not_shown(written):
+    with pytest.raises(ConfigError, match="--allowed-host: allowed host number 2 is not") as refusal:
+        with_flags(ServerSettings(), Flags(allowed_hosts=["fine", written]))
+
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_the_http_port_is_closed_if_the_files_say_so(read):

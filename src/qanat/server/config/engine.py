@@ -8,6 +8,7 @@ from qanat.jobfile.yaml_tree import shown
 from qanat.model.credentials import Credentials
 from qanat.model.needs import Allocation, Policy, Strategy
 from qanat.model.nodes import ProcessLimits
+from qanat.server.config.host_names import host_globs
 from qanat.server.config.keys import LAST_PORT, Keys, Vocabulary, as_integer
 from qanat.server.settings import ServerSettings
 from qanat.service.node_settings import NodeSettings
@@ -36,7 +37,7 @@ VOCABULARY = Vocabulary(
         *_under("engine.http", "enable-basic-auth basic-auth-username basic-auth-password"),
         "engine.telemetry.logs.scheduled-deletion-enable",
         *_under("qanat", "host insecure queue-limit connections-per-database connection-caps min-free-memory-mb"),
-        *_under("qanat", "node-ports scheduler"),
+        *_under("qanat", "node-ports scheduler allowed-hosts"),
         *_under("qanat", "process-max-tasks process-max-memory-mb process-idle-seconds process-niceness"),
     ],
     without_effect={
@@ -76,6 +77,7 @@ def server_settings(keys: Keys, has_member_port: bool) -> ServerSettings:
         context_path=_context_path(keys),
         credentials=credentials(keys),
         is_insecure=keys.boolean("qanat.insecure", False),
+        allowed_hosts=_allowed_hosts(keys),
     )
 
 
@@ -107,6 +109,11 @@ def _ports(keys: Keys, has_member_port: bool) -> tuple[int | None, int]:
         return port, keys.integer(count, _DEFAULT_PORT_RANGE, 0) + 1
     keys.ignore([count], "enable-dynamic-port is not true")
     return port, 1
+
+
+def _allowed_hosts(keys: Keys) -> tuple[str, ...]:
+    name = "qanat.allowed-hosts"
+    return host_globs(keys.texts(name), keys.at(name)) if name in keys else ()
 
 
 def _context_path(keys: Keys) -> str:
