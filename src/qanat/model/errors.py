@@ -73,6 +73,10 @@ class IdInUse(ConfigError):
     """Another job is live under this id."""
 
 
+class Forbidden(ConfigError):
+    """The caller's role does not allow this."""
+
+
 class QueueFull(QanatError):
     """The same submission may be accepted later."""
 

@@ -1,46 +1,20 @@
-"""What every request passes before it reaches a route: authentication, the size limit, and a net for faults."""
+"""What every request passes before it reaches a route: the size limit, and a net for faults."""
 
 from __future__ import annotations
 
-import base64
-import hmac
 import logging
 import traceback
-from collections.abc import Collection
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from qanat.model.credentials import Credentials
 from qanat.server.replies import Refusal
 
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 16 * 2**20
 _MOST_DISCARDED_BYTES = 8 * MAX_BODY_BYTES
-_CHALLENGE = {"WWW-Authenticate": 'Basic realm="SeaTunnel Web UI"'}
-
-
-class BasicAuthentication:
-    def __init__(self, app: ASGIApp, credentials: Credentials, open_paths: Collection[str]) -> None:
-        self._app = app
-        self._expected = f"{credentials.user}:{credentials.password}".encode(errors="surrogateescape")
-        self._open_paths = open_paths
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_known = self._is_known(Headers(scope=scope).get("authorization", ""))
-        if is_known or scope["path"] in self._open_paths:
-            await self._app({**scope, "is_anonymous": not is_known}, receive, send)
-        else:
-            await Refusal(401, "This server needs a user name and password.", _CHALLENGE).reply()(scope, receive, send)
-
-    def _is_known(self, header: str) -> bool:
-        scheme, _, encoded = header.partition(" ")
-        try:
-            return scheme.lower() == "basic" and hmac.compare_digest(base64.b64decode(encoded), self._expected)
-        except ValueError:
-            return False
 
 
 class BodyLimit:

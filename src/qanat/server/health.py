@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BaseModel
 
 from qanat.control.loops import LoopState
+from qanat.server.access.needs import TheCaller, needs
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
+from qanat.service.access.callers import Need
 
 PATH = "/health"
 
@@ -32,9 +34,10 @@ class HealthReport(BaseModel):
 
 
 @router.get(PATH, response_model=HealthReport, responses={503: {"model": HealthReport}})
-async def health(request: Request, desk: TheDesk) -> Reply:
+@needs(Need.NOTHING)
+async def health(caller: TheCaller, desk: TheDesk) -> Reply:
     """200 if every loop of this server turns, and 503 if not or while it drains. It needs no password."""
-    found, is_anonymous = desk.node.health(), request.scope.get("is_anonymous")
+    found, is_anonymous = desk.node.health(), caller.role is None
     loops = [
         LoopReport(
             name=loop.name,

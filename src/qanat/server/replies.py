@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse
 
-from qanat.model.errors import QanatError, QueueFull
+from qanat.model.errors import Forbidden, QanatError, QueueFull
 from qanat.store.database import StoreUnavailable
 
 _RETRY_AFTER = {"Retry-After": "5"}
@@ -34,7 +34,7 @@ class Refusal(Exception):
         """`status` is for an error that waiting will not mend."""
         if isinstance(error, StoreUnavailable | QueueFull):
             return cls(429 if isinstance(error, QueueFull) else 503, str(error), _RETRY_AFTER)
-        return cls(status, str(error))
+        return cls(403 if isinstance(error, Forbidden) else status, str(error))
 
     def reply(self) -> Reply:
         return Reply({"status": "fail", "message": self.message}, self.status, self.headers)

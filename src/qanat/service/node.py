@@ -13,10 +13,13 @@ from qanat.control.coordinator import Executor
 from qanat.control.loops import Loop, LoopHealth, LoopState
 from qanat.executors.load import Gauge
 from qanat.executors.nursery import Nursery
+from qanat.model.confinement import Confinement
 from qanat.model.errors import ConfigError
 from qanat.model.home import Home
 from qanat.model.records import Run, StopKind, Worker
 from qanat.service import housekeeping, owners, starting, stopping
+from qanat.service.access.audit import Scribe
+from qanat.service.access.callers import note
 from qanat.service.cluster.identity import as_node
 from qanat.service.cluster.link import Link, link_of
 from qanat.service.cluster.network import Network
@@ -62,6 +65,7 @@ class Node:
         self.worker = worker
         self.store = pools.requests
         self.workflows = StoredWorkflows(self.store, self._hurry_leader)
+        self.scribe = Scribe(pools.background)
         self._control = pools.control
         self._link = link
         self._gauge = Gauge()
@@ -94,6 +98,8 @@ class Node:
         cls, database: Database, home: Home, settings: NodeSettings, url: str, nursery: Nursery | None
     ) -> Iterator[Node]:
         """Leaving drains it. `url` is that of its REST API, if it has one. A master has no nursery."""
+        if (confinement := Confinement.from_environment()).is_on:  # A malformed setting stops the start here.
+            log.info("%s", confinement.describe())
         with ExitStack() as stack:
             database.close()  # The pools have connections of their own.
             pools = stack.enter_context(closing(Pools.of(database, settings.role)))
@@ -102,6 +108,7 @@ class Node:
             worker = as_node(pools.control, home, settings, url, network, log_address)
             link = stack.enter_context(closing(link_of(pools, home, settings, worker, network)))
             node = cls(pools, home, settings, worker, nursery, link)
+            stack.callback(node.scribe.close)
             stack.enter_context(owners.registered(pools.control, node._as_it_is()))
             if node._supervisor:
                 stack.enter_context(closing(node._supervisor))
@@ -114,11 +121,13 @@ class Node:
     def submit(self, submission: Submission) -> Run:
         policy = self.settings.policy if self._leading else self.store.leader.read().policy
         run = starting.submit(self.store, submission, policy, time.time())
+        note("resume" if submission.is_resume else "submit", run.title)
         self._hurry_leader()
         return run
 
     def stop(self, job_id: int, kind: StopKind) -> Run:
         run = stopping.stop(self.store, job_id, kind, time.time())
+        note(stopping.ACTIONS[kind], run.title)
         self._hurry_leader()
         return run
 

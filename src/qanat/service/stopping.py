@@ -7,6 +7,8 @@ from qanat.model.records import Changes, Run, StopKind
 from qanat.service.status import find_run
 from qanat.store.opening import Store
 
+ACTIONS = {StopKind.SAVEPOINT: "stop with a savepoint", StopKind.CANCEL: "stop", StopKind.FORCE: "stop by force"}
+"""In the audit log."""
 _REASONS = {
     StopKind.SAVEPOINT: "asked to stop with a savepoint",
     StopKind.CANCEL: "asked to stop",

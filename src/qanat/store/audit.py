@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from qanat.model.access import Access, Deed
@@ -15,9 +17,9 @@ class AuditStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, deed: Deed) -> None:
+    def add(self, deeds: Iterable[Deed]) -> None:
         with self._database.writing() as connection:
-            connection.execute(_INSERT, vars(deed))
+            connection.execute(_INSERT, list(map(vars, deeds)))
 
     def newest(self, limit: int, before: int | None = None, who: str | None = None) -> dict[int, Deed]:
         """By their numbers."""

@@ -7,11 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from qanat.model.records import StopKind
+from qanat.server.access.needs import needs
 from qanat.server.api.bodies import Body, OrderBody, order_of
 from qanat.server.api.common import JobId, Key, RunId, failures, refusing
 from qanat.server.calling import Desk, TheDesk
 from qanat.server.replies import Reply
 from qanat.service import answers, orders
+from qanat.service.access.callers import Need
 from qanat.service.shapes import Job, Receipt
 from qanat.service.starting import Submission
 from qanat.service.status import job_of
@@ -23,6 +25,7 @@ router = APIRouter(prefix="/jobs")
 
 
 @router.post("", response_model=Receipt, responses=failures(404, 409, 429), openapi_extra=_ORDER.openapi)
+@needs(Need.SUBMIT)
 async def submit(desk: TheDesk, request: Request, key: Key = None) -> Reply:
     """Takes a job that `qanat submit` has read. To send a job's text, use /submit-job."""
     with refusing():
@@ -32,6 +35,7 @@ async def submit(desk: TheDesk, request: Request, key: Key = None) -> Reply:
 
 
 @router.post("/{id}/resume", response_model=Receipt, responses=failures(404, 409, 429))
+@needs(Need.SUBMIT)
 async def resume(
     desk: TheDesk, job_id: JobId, key: Key = None, snapshot: Annotated[list[str] | None, Query()] = None
 ) -> Reply:
@@ -45,6 +49,7 @@ async def resume(
 
 
 @router.post("/{id}/stop", response_model=Job, responses=failures(404))
+@needs(Need.SUBMIT)
 async def stop(desk: TheDesk, job_id: JobId, kind: StopKind = StopKind.CANCEL, run: RunId = None) -> Reply:
     """Does not wait for running tasks. An ended job stays as it is."""
     with refusing():
@@ -54,6 +59,7 @@ async def stop(desk: TheDesk, job_id: JobId, kind: StopKind = StopKind.CANCEL, r
 
 
 @router.post("/{id}/lease", response_model=Job, responses=failures(404))
+@needs(Need.SUBMIT, is_audited=False)
 async def renew_lease(desk: TheDesk, job_id: JobId, run: Annotated[str, Query(pattern="^[0-9a-f]{32}$")]) -> Reply:
     """A job that was submitted with `lease` is cancelled after 15 s without this call."""
     store = desk.node.store

@@ -31,7 +31,7 @@ TheWorkflow = Annotated[Named, Depends(_named)]
 
 _MEANINGS = {
     400: "The request or the job is wrong.",
-    403: "The caller may not change what the workers run.",
+    403: "The caller's role does not allow this.",
     404: "There is no such job, run or name.",
     409: "Another job is live under this id, or the state of the run or workflow does not allow this.",
     429: "The queue is full.",
@@ -51,5 +51,8 @@ def refusing() -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        status = 404 if isinstance(error, UnknownJob) else 409 if isinstance(error, IdInUse | WrongState) else 400
-        raise Refusal.of(error, status) from None
+        raise Refusal.of(error, status_of(error)) from None
+
+
+def status_of(error: ConfigError) -> int:
+    return 404 if isinstance(error, UnknownJob) else 409 if isinstance(error, IdInUse | WrongState) else 400

@@ -2,19 +2,19 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Query, Request
 from typing_extensions import TypedDict
 
 from qanat.model.workflows import ResourceKind
+from qanat.server.access.needs import needs
 from qanat.server.api.bodies import Body
 from qanat.server.api.common import failures, refusing
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
-from qanat.server.trust import require_leave_to_define
+from qanat.service.access.callers import Need
 from qanat.service.workflows.shapes import MOST_LISTED, AlertEntry, ResourceEntry
 
 _ONE = "/resources/{kind}/{name:path}"
-_TRUSTED = [Depends(require_leave_to_define)]
 _SETTINGS = Body(dict[str, Any])
 
 router = APIRouter()
@@ -34,16 +34,16 @@ async def resources(desk: TheDesk, kind: ResourceKind) -> Reply:
     return Reply(Resources(resources=await desk.read(desk.node.workflows.resources, kind)))
 
 
-@router.put(
-    _ONE, response_model=ResourceEntry, responses=failures(403), dependencies=_TRUSTED, openapi_extra=_SETTINGS.openapi
-)
+@router.put(_ONE, response_model=ResourceEntry, responses=failures(403), openapi_extra=_SETTINGS.openapi)
+@needs(Need.CODE)
 async def set_resource(desk: TheDesk, kind: ResourceKind, name: str, request: Request) -> Reply:
     """Makes or replaces it. Steps that start afterwards see it."""
     with refusing():
         return Reply(await desk.write(desk.node.workflows.put_resource, kind, name, await _SETTINGS.of(request, desk)))
 
 
-@router.delete(_ONE, response_model=ResourceEntry, responses=failures(403, 404), dependencies=_TRUSTED)
+@router.delete(_ONE, response_model=ResourceEntry, responses=failures(403, 404))
+@needs(Need.CODE)
 async def remove_resource(desk: TheDesk, kind: ResourceKind, name: str) -> Reply:
     """Workflows that name it are left as they are."""
     with refusing():

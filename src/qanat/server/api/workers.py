@@ -9,6 +9,7 @@ from qanat.model.nodes import DRAIN_GRACE_SECONDS, MOST_GRACE_SECONDS
 from qanat.server.api.common import failures, refusing
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
+from qanat.service.access.callers import note
 from qanat.service.cluster import roster
 from qanat.service.shapes import NodeReport
 
@@ -33,4 +34,6 @@ async def drain(
 ) -> Reply:
     """The node takes no more tasks, lets its own run on for `grace`, hands the rest back and exits. Does not wait."""
     with refusing():
-        return Reply(await desk.write(roster.drain, desk.node.store, name, grace))
+        drained = await desk.write(roster.drain, desk.node.store, name, grace)
+    note("drain", drained["name"])
+    return Reply(drained)

@@ -5,11 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from qanat.model.records import MAX_JOB_ID
+from qanat.server.access.needs import needs
 from qanat.server.api.bodies import Body
 from qanat.server.api.common import JobId, failures, refusing
 from qanat.server.api.workflows import Runs
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
+from qanat.service.access.callers import Need
 from qanat.service.workflows import shapes
 
 _OPERATION = Body(shapes.OperationRequest)
@@ -47,6 +49,7 @@ async def workflow_run(desk: TheDesk, run_id: JobId, steps: bool = True) -> Repl
     responses=failures(404, 409),
     openapi_extra=_OPERATION.openapi,
 )
+@needs(Need.SUBMIT)
 async def operate(desk: TheDesk, run_id: JobId, operation: shapes.Operation, request: Request) -> Reply:
     """Does not wait for running steps. Pause and stop leave an ended run as it is."""
     with refusing():

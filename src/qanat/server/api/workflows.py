@@ -2,14 +2,15 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Query, Request
 from typing_extensions import TypedDict
 
+from qanat.server.access.needs import needs
 from qanat.server.api.bodies import Body
 from qanat.server.api.common import Key, TheWorkflow, failures, refusing
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
-from qanat.server.trust import require_leave_to_define
+from qanat.service.access.callers import Need
 from qanat.service.workflows import shapes
 from qanat.service.workflows.portable import bundles_from_json
 
@@ -20,7 +21,6 @@ class Definitions(TypedDict):
     workflows: list[dict[str, Any]]
 
 
-_TRUSTED = [Depends(require_leave_to_define)]
 _DEFINITIONS, _START, _BACKFILL = Body(Definitions), Body(shapes.StartRequest), Body(shapes.BackfillRequest)
 
 router = APIRouter(prefix="/workflows")
@@ -41,13 +41,8 @@ async def workflows(desk: TheDesk, project: str | None = None) -> Reply:
         return Reply(WorkflowListing(workflows=await desk.read(desk.node.workflows.listing, project)))
 
 
-@router.post(
-    "",
-    response_model=shapes.Applied,
-    responses=failures(403),
-    dependencies=_TRUSTED,
-    openapi_extra=_DEFINITIONS.openapi,
-)
+@router.post("", response_model=shapes.Applied, responses=failures(403), openapi_extra=_DEFINITIONS.openapi)
+@needs(Need.CODE)
 async def apply(desk: TheDesk, request: Request) -> Reply:
     """Stores all of them or none. Each has the keys of a workflow file, and `files`: names and contents in base64."""
     with refusing():
@@ -58,6 +53,7 @@ async def apply(desk: TheDesk, request: Request) -> Reply:
 @router.post(
     "/{name:path}/runs", response_model=shapes.WorkflowRun, responses=failures(404, 409), openapi_extra=_START.openapi
 )
+@needs(Need.SUBMIT)
 async def start(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = None) -> Reply:
     """Starts a run of the newest version."""
     with refusing():
@@ -67,6 +63,7 @@ async def start(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = 
 @router.post(
     "/{name:path}/backfills", response_model=Runs, responses=failures(404, 409), openapi_extra=_BACKFILL.openapi
 )
+@needs(Need.SUBMIT)
 async def backfill(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = None) -> Reply:
     """Stores a run for each tick between two times, both included, or for each of a list of times."""
     with refusing():
@@ -75,6 +72,7 @@ async def backfill(desk: TheDesk, named: TheWorkflow, request: Request, key: Key
 
 
 @router.post("/{name:path}/online", response_model=shapes.WorkflowEntry, responses=failures(404))
+@needs(Need.SUBMIT)
 async def online(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule = False) -> Reply:
     """Its schedule counts from now, and catches nothing up."""
     with refusing():
@@ -82,6 +80,7 @@ async def online(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule 
 
 
 @router.post("/{name:path}/offline", response_model=shapes.WorkflowEntry, responses=failures(404))
+@needs(Need.SUBMIT)
 async def offline(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule = False) -> Reply:
     """No new run is made. Those that exist go on."""
     with refusing():
@@ -95,9 +94,8 @@ async def workflow(desk: TheDesk, named: TheWorkflow) -> Reply:
         return Reply(await desk.read(desk.node.workflows.details, named))
 
 
-@router.delete(
-    "/{name:path}", response_model=shapes.WorkflowEntry, responses=failures(403, 404, 409), dependencies=_TRUSTED
-)
+@router.delete("/{name:path}", response_model=shapes.WorkflowEntry, responses=failures(403, 404, 409))
+@needs(Need.CODE)
 async def delete_workflow(desk: TheDesk, named: TheWorkflow) -> Reply:
     """With its versions and runs, all of which must have ended."""
     with refusing():

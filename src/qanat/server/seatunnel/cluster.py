@@ -16,6 +16,7 @@ from qanat.model.records import RunState, Worker
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Refusal, Reply
 from qanat.server.seatunnel.arguments import body_schema, body_text, json_value
+from qanat.service.access.callers import note
 from qanat.service.cluster import roster
 from qanat.service.why import scene_of
 from qanat.store.opening import Store
@@ -63,6 +64,7 @@ async def update_tags(request: Request, desk: TheDesk, worker: str | None = None
         await desk.write(roster.replace_tags, desk.node.store, worker or desk.node.worker.id, tags)
     except ConfigError as error:
         raise Refusal.of(error, 400) from None
+    note("replace tags", worker or desk.node.worker.name)
     return Reply(TagsUpdated(status="success", message="update node tags done."))
 
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request
 
 from qanat.model.errors import QanatError, UnknownJob
 from qanat.model.records import StopKind
+from qanat.server.access.needs import needs
 from qanat.server.calling import Desk, TheDesk
 from qanat.server.replies import Refusal, Reply
 from qanat.server.seatunnel.arguments import (
@@ -19,6 +20,7 @@ from qanat.server.seatunnel.arguments import (
     validated,
 )
 from qanat.server.seatunnel.shapes import JobReference, NumberedJobReference
+from qanat.service.access.callers import Need
 
 router = APIRouter()
 
@@ -36,6 +38,7 @@ class Stop(Arguments):
 
 
 @router.post("/stop-job", response_model=JobReference, openapi_extra=body_schema(Stop.model_json_schema()))
+@needs(Need.SUBMIT)
 async def stop_job(request: Request, desk: TheDesk) -> Reply:
     """Cancelling a job that is unknown or has ended does nothing. Asking such a job for a savepoint fails."""
     body = await request.body()
@@ -49,6 +52,7 @@ async def stop_job(request: Request, desk: TheDesk) -> Reply:
     response_model=list[NumberedJobReference],
     openapi_extra=body_schema({"type": "array", "items": Stop.model_json_schema()}),
 )
+@needs(Need.SUBMIT)
 async def stop_jobs(request: Request, desk: TheDesk) -> Reply:
     """In order, and none unless all are well formed."""
     stops = await desk.compute(_read_all, await request.body())

@@ -17,6 +17,7 @@ from qanat.model.errors import ConfigError, IdInUse, QanatError
 from qanat.model.json import Json
 from qanat.plan.env import MAX_PRIORITY, overridden
 from qanat.plan.planner import plan_job
+from qanat.server.access.needs import needs
 from qanat.server.calling import Desk, TheDesk
 from qanat.server.replies import Refusal, Reply
 from qanat.server.seatunnel.arguments import (
@@ -30,6 +31,7 @@ from qanat.server.seatunnel.arguments import (
     validated,
 )
 from qanat.server.seatunnel.shapes import Accepted
+from qanat.service.access.callers import Need
 from qanat.service.starting import Submission
 from qanat.store.namesakes import NameInUse
 
@@ -69,6 +71,7 @@ class TextParameters(Parameters):
 
 
 @router.post("/submit-job", response_model=Accepted, openapi_extra=body_schema({}, "application/json", "text/plain"))
+@needs(Need.SUBMIT)
 async def submit_job(
     request: Request, desk: TheDesk, parameters: Annotated[TextParameters, Query()], key: IdempotencyKey = None
 ) -> Reply:
@@ -79,6 +82,7 @@ async def submit_job(
 
 
 @router.post("/submit-job/upload", response_model=Accepted, openapi_extra=body_schema(_UPLOAD, "multipart/form-data"))
+@needs(Need.SUBMIT)
 async def upload_job(
     request: Request, desk: TheDesk, parameters: Annotated[Parameters, Query()], key: IdempotencyKey = None
 ) -> Reply:
@@ -96,6 +100,7 @@ async def upload_job(
     response_model=list[Accepted],
     openapi_extra=body_schema({"type": "array", "items": {"type": "object"}}),
 )
+@needs(Need.SUBMIT)
 async def submit_jobs(request: Request, desk: TheDesk, key: IdempotencyKey = None) -> Reply:
     """JSON jobs, each with the query of `/submit-job` in `params`. None is stored unless all are valid."""
     body = await request.body()

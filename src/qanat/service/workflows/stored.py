@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from qanat.control.workflows.facts import Facts
 from qanat.model.json import Json
 from qanat.model.workflows import ResourceKind, WorkflowView
+from qanat.service.access import callers
 from qanat.service.alerts.listing import entry_of
 from qanat.service.owners import end_abandoned_runs
-from qanat.service.workflows import backfills, catalog, launching, operating, reports, resources, shapes
+from qanat.service.workflows import backfills, catalog, launching, operating, privilege, reports, resources, shapes
 from qanat.service.workflows.interface import Workflows
 from qanat.service.workflows.shapes import Named, WorkflowRun
 from qanat.store.opening import Store
@@ -20,15 +21,23 @@ from qanat.workflows.fields import name_of
 
 class StoredWorkflows(Workflows):
     def __init__(
-        self, store: Store, hurry_leader: Callable[[], None] = lambda: None, clock: Callable[[], float] = time.time
+        self,
+        store: Store,
+        hurry_leader: Callable[[], None] = lambda: None,
+        clock: Callable[[], float] = time.time,
+        note: Callable[[str, str], None] = callers.note,
     ) -> None:
+        self._note = note
         self._store = store
         self._facts = Facts(store)
         self._hurry_leader = hurry_leader
         self._clock = clock
 
     def apply(self, bundles: Sequence[Bundle]) -> shapes.Applied:
-        return catalog.apply(self._store, bundles, self._clock())
+        applied = catalog.apply(self._store, bundles, self._clock())
+        for entry in applied["workflows"]:
+            self._note("apply", f"{_title(entry)}, version {entry['version']}")
+        return applied
 
     def listing(self, project: str | None) -> list[shapes.WorkflowEntry]:
         return list(map(catalog.entry_of, self._store.workflows.matching(None, project and name_of(project))))
@@ -37,20 +46,32 @@ class StoredWorkflows(Workflows):
         return catalog.details_of(self._store, catalog.find(self._store, named))
 
     def switch(self, named: Named, is_on: bool, only_schedule: bool) -> shapes.WorkflowEntry:
-        return catalog.entry_of(catalog.switch(self._store, named, is_on, only_schedule, self._clock()))
+        if is_on:
+            self._require_leave_to_run(named)
+        entry = catalog.entry_of(catalog.switch(self._store, named, is_on, only_schedule, self._clock()))
+        self._note("put online" if is_on else "take offline", _title(entry) + ", its schedule" * only_schedule)
+        return entry
 
     def delete(self, named: Named) -> shapes.WorkflowEntry:
         end_abandoned_runs(self._store)
         self._store.workflows.delete(workflow := catalog.find(self._store, named))
-        return catalog.entry_of(workflow)
+        self._note("delete", _title(entry := catalog.entry_of(workflow)))
+        return entry
 
     def start(self, named: Named, request: shapes.StartRequest, key: str | None) -> WorkflowRun:
+        self._require_leave_to_run(named)
+        privilege.require_leave_to_ask(request)
         end_abandoned_runs(self._store)
-        return self._after_change(launching.start(self._store, named, request, key, self._clock()).id)
+        run = launching.start(self._store, named, request, key, self._clock())
+        self._note("start", run.title)
+        return self._after_change(run.id)
 
     def backfill(self, named: Named, request: shapes.BackfillRequest, key: str | None) -> list[WorkflowRun]:
+        self._require_leave_to_run(named)
+        privilege.require_leave_to_ask(request)
         end_abandoned_runs(self._store)
         first = backfills.backfill(self._store, named, request, key, self._clock())
+        self._note("backfill", first.title)
         self._hurry_leader()
         return self.runs_of_backfill(str(first.job_id))
 
@@ -69,20 +90,33 @@ class StoredWorkflows(Workflows):
 
     def operate(self, run_id: int, operation: shapes.Operation, request: shapes.OperationRequest) -> WorkflowRun:
         run = reports.find_run(self._store, run_id)
+        if operation not in ("pause", "stop"):
+            course = self._store.courses.view(run.id).course
+            privilege.require_leave_to_run(self._store, self._facts, course.workflow_id, course.version)
         operating.operate(self._store, self._facts, run, operation, request, self._clock())
+        self._note(operation, ", ".join((run.title, *request.steps)))
         return self._after_change(run.id)
 
     def resources(self, kind: ResourceKind) -> list[shapes.ResourceEntry]:
         return resources.listing(self._store, kind)
 
     def put_resource(self, kind: ResourceKind, name: str, settings: Json) -> shapes.ResourceEntry:
-        return resources.put(self._store, kind, name, settings)
+        entry = resources.put(self._store, kind, name, settings)
+        self._note("set", f"{kind} {entry['name']}")
+        return entry
 
     def remove_resource(self, kind: ResourceKind, name: str) -> shapes.ResourceEntry:
-        return resources.remove(self._store, kind, name)
+        entry = resources.remove(self._store, kind, name)
+        self._note("remove", f"{kind} {entry['name']}")
+        return entry
 
     def alerts(self, limit: int) -> list[shapes.AlertEntry]:
         return list(map(entry_of, self._store.outbox.newest(limit)))
+
+    def _require_leave_to_run(self, named: Named) -> None:
+        if not callers.may(callers.Need.ADMIN):
+            workflow = catalog.find(self._store, named)
+            privilege.require_leave_to_run(self._store, self._facts, workflow.id, workflow.version)
 
     def _after_change(self, run_id: str) -> WorkflowRun:
         self._hurry_leader()
@@ -90,3 +124,7 @@ class StoredWorkflows(Workflows):
 
     def _shown(self, views: Sequence[WorkflowView]) -> list[WorkflowRun]:
         return reports.runs_of(self._store, self._facts, views, self._clock())
+
+
+def _title(entry: shapes.WorkflowEntry) -> str:
+    return f"workflow {entry['name']} of {entry['project']}"

@@ -1,4 +1,4 @@
-"""Who may change what the workers run. A workflow holds scripts, so that is more than submitting a job."""
+"""Whom a server without credentials lets run code."""
 
 from __future__ import annotations
 
@@ -10,21 +10,15 @@ from pathlib import Path
 
 from starlette.requests import Request
 
-from qanat.server.replies import Refusal
-from qanat.service.users_code import SWITCH, is_code_allowed
+from qanat.service.access.callers import CODE_SWITCH
 
-_RELAYED = ("origin", "forwarded", "x-forwarded-for", "x-real-ip", "via")
-"""A browser's page or a proxy speaks for somebody else."""
+_RELAYED = ("forwarded", "x-forwarded-for", "x-real-ip", "via")
+"""A proxy speaks for somebody else."""
 
 
-def require_leave_to_define(request: Request) -> None:
+def may_run_code(request: Request) -> bool:
     """The server's own user, on its own machine, could as well write to the store."""
-    if not (is_code_allowed() or _is_from_own_user(request)):
-        raise Refusal(
-            403,
-            "workflows run code, so this server takes them, and their connections, pools and channels, only from its "
-            f"own user on its own machine\n  fix: run this there, or set {SWITCH}=true for the server",
-        )
+    return os.environ.get(CODE_SWITCH, "").lower() in ("true", "1") or _is_from_own_user(request)
 
 
 def _is_from_own_user(request: Request) -> bool:

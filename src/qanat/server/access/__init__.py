@@ -1,0 +1,1 @@
+"""Who calls, whether they may, and the record of what they did."""

@@ -1,0 +1,5 @@
+"""Workers, pools and connections."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The reference of connectors."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""One job, and what can be done with it."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The list of jobs."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,99 @@
+// What all pages share. Each of them can be read and used without this.
+"use strict";
+
+const UPDATE_MS = 2000;
+const byId = (id) => document.getElementById(id);
+
+// An update changes only what differs, so focus, scrolling and whatever the reader has opened or typed stay.
+const USERS_OWN = new Set(["open", "value", "checked", "selected"]);
+htmx.defineExtension("morph", {
+  isInlineSwap: (style) => style === "morph",
+  handleSwap: (style, target, fragment) =>
+    style === "morph" &&
+    Idiomorph.morph(target, fragment.children, {
+      callbacks: {
+        beforeNodeMorphed: (node) => !node.hasAttribute?.("data-still"),
+        beforeAttributeUpdated: (name, node) => !USERS_OWN.has(name) || node.matches("progress, meter, [type=hidden]"),
+      },
+    }),
+});
+
+// Whatever has hx-trigger="due" is refreshed by this one clock.
+function update() {
+  const isPaused = byId("pause")?.getAttribute("aria-pressed") === "true";
+  const isInUse = document.querySelector(":popover-open") || !getSelection().isCollapsed;
+  if (document.hidden || isPaused || isInUse) return;
+  for (const element of document.querySelectorAll("[hx-trigger~=due]")) {
+    element.dispatchEvent(new Event("due"));
+  }
+}
+setInterval(update, UPDATE_MS);
+document.addEventListener("visibilitychange", update);
+
+// A page that has stopped updating must not pass for the present.
+let shownAt = new Date();
+function report(trouble) {
+  byId("trouble").hidden = !trouble;
+  byId("trouble").textContent = trouble && `${trouble} This page is as of ${shownAt.toLocaleTimeString()}.`;
+}
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  if (xhr.status === 200) shownAt = new Date();
+  if (xhr.status === 204) return;
+  if (xhr.status === 0) return report("The server does not answer.");
+  const cause = new DOMParser().parseFromString(xhr.status < 400 ? "" : xhr.responseText, "text/html");
+  report(xhr.status < 400 ? "" : `${cause.querySelector("h1")?.textContent ?? `Status ${xhr.status}`}.`);
+});
+
+byId("pause")?.addEventListener("click", ({ currentTarget: button }) => {
+  const isPaused = button.getAttribute("aria-pressed") !== "true";
+  button.setAttribute("aria-pressed", isPaused);
+  button.textContent = isPaused ? "Paused" : "Live";
+  update();
+});
+
+byId("theme").addEventListener("click", () => {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  localStorage.qanatTheme = dataset.theme = isDark ? "light" : "dark";
+});
+
+// The browser's own way back keeps what was typed into a form that has been refused.
+document.querySelector("[data-back]")?.addEventListener("click", (event) => {
+  if (history.length < 2) return;
+  event.preventDefault();
+  history.back();
+});
+
+// A second click must not start a second run.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post" || event.defaultPrevented) return;
+  if (form.isSent) event.preventDefault();
+  form.isSent = true;
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.isSent = false;
+});
+
+document.addEventListener(
+  "toggle",
+  ({ target, newState }) => {
+    if (newState === "open" && target.matches(".dialog")) {
+      target.querySelector("input:not([type=hidden]), select, textarea, button[type=button]").focus();
+    }
+  },
+  true,
+);
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+// On a phone, a row of links may be wider than the screen.
+for (const link of document.querySelectorAll("nav [aria-current]")) {
+  link.parentElement.scrollLeft = link.offsetLeft - innerWidth / 2;
+}

@@ -1,0 +1,5 @@
+"""The editor."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

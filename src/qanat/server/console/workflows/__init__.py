@@ -1,0 +1,5 @@
+"""Workflows and their runs."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
