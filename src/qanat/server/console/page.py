@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.datastructures import ImmutableMultiDict
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from qanat.model import ids
 from qanat.server.calling import Desk
 from qanat.server.console import assets
 from qanat.server.console.pacing import Allowance
@@ -71,6 +72,10 @@ class Page:
     def may(self, need: str) -> bool:
         """Only so that no button is offered in vain. The route decides."""
         return self.caller.may(Need[need.upper()])
+
+    def new_key(self) -> str:
+        """An idempotency key for a form, so that sending it twice submits once."""
+        return ids.new_key()
 
     async def show(
         self, template: str, load: Callable[P, Mapping[str, Any]], *args: P.args, **keywords: P.kwargs
