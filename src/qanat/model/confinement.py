@@ -16,6 +16,7 @@ PATHS, VARIABLES = "QANAT_ALLOWED_PATHS", "QANAT_ALLOWED_VARIABLES"
 _OWN_VARIABLES = ("QANAT_KEY*", "QANAT_STORE", "QANAT_SERVER", "QANAT_AUTH", "QANAT_TOKEN")
 _OWN_FOLDERS = ("~/.ssh", "/proc")
 """The second holds every process's environment and open files."""
+_RESERVED_FILE = "_QANAT_RESERVED_FILE"
 _GLOB = re.compile(r"[\w*?.-]+", re.ASCII)
 
 
@@ -37,9 +38,11 @@ class Confinement:
         paths, variables = os.environ.get(PATHS), os.environ.get(VARIABLES)
         if paths is None and variables is None:
             return cls()
-        own = (Home.from_environment().path, os.environ.get("QANAT_KEY_FILE"), *_OWN_FOLDERS)
+        own = (Home.from_environment().path, _key_file(), *_OWN_FOLDERS)
         # Also as written: a link to one of them must not be deleted, and something else put in its place.
-        reserved = tuple(form for path in own if path for form in (_real(_expanded(path)), Path(path).absolute()))
+        reserved = tuple(
+            form for path in map(_expanded, filter(None, own)) for form in (_real(path), Path(path).absolute())
+        )
         return cls(True, _folders(paths or ""), _globs(variables or ""), reserved)
 
     def allows_path(self, path: str | Path) -> bool:
@@ -90,6 +93,16 @@ class Confinement:
             f"use a path under {_listed(self.folders)} that leads neither out by a link nor to Qanat's own files, "
             f"or ask an administrator to add to {PATHS}"
         )
+
+
+def handed_down() -> dict[str, str]:
+    """Variables for attempts. They do not inherit QANAT_KEY_FILE, and confined ones must still keep away from it."""
+    is_confined = PATHS in os.environ or VARIABLES in os.environ
+    return {_RESERVED_FILE: file} if is_confined and (file := _key_file()) else {}
+
+
+def _key_file() -> str | None:
+    return os.environ.get("QANAT_KEY_FILE") or os.environ.get(_RESERVED_FILE)
 
 
 def _meanings(path: str | Path) -> list[Path]:

@@ -13,8 +13,9 @@ from qanat.connectors.extras import needing
 from qanat.connectors.file.charsets import python_charset
 from qanat.connectors.file.storage.contract import Storage
 from qanat.connectors.file.storage.options import Connection
-from qanat.connectors.local_paths import LocalPath
+from qanat.connectors.local_paths import LocalPath, blaming_option
 from qanat.connectors.options import OptionError
+from qanat.model.confinement import Confinement
 from qanat.model.errors import JobError
 
 HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[?[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*\]?")
@@ -79,6 +80,12 @@ class SftpConnection(Login):
 
     def slow_imports(self) -> list[str]:
         return [*super().slow_imports(), f"{__package__}.tree", f"{__package__}.sftp"]
+
+    def stay_within(self, confinement: Confinement) -> None:
+        if self.keyfile:  # Given a key or its certificate, Paramiko reads both.
+            with blaming_option("keyfile"):
+                for ending in ("", "-cert.pub"):
+                    confinement.require_path(self.keyfile.removesuffix("-cert.pub") + ending)
 
     @field_validator("host_key")
     @classmethod
