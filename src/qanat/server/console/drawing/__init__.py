@@ -1,0 +1,1 @@
+"""The geometry of what pages draw, as pure functions."""
