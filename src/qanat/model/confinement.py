@@ -38,11 +38,9 @@ class Confinement:
         paths, variables = os.environ.get(PATHS), os.environ.get(VARIABLES)
         if paths is None and variables is None:
             return cls()
-        own = (Home.from_environment().path, _key_file(), *_OWN_FOLDERS)
+        own = [_expanded(path) for path in (Home.from_environment().path, _key_file(), *_OWN_FOLDERS) if path]
         # Also as written: a link to one of them must not be deleted, and something else put in its place.
-        reserved = tuple(
-            form for path in map(_expanded, filter(None, own)) for form in (_real(path), Path(path).absolute())
-        )
+        reserved = tuple(form for path in own for form in (_real(path), Path(path).absolute()))
         return cls(True, _folders(paths or ""), _globs(variables or ""), reserved)
 
     def allows_path(self, path: str | Path) -> bool:
