@@ -14,12 +14,14 @@ from qanat.control.loops import Loop
 from qanat.control.workflows.conductor import Conductor
 from qanat.model.needs import Policy
 from qanat.model.records import SERVERS, Mandate
+from qanat.model.samples import PERIOD_SECONDS
 from qanat.service import housekeeping, owners
 from qanat.service.alerts.lags import tell_of_lags
 from qanat.service.alerts.long_waits import tell_of_long_waits
 from qanat.service.alerts.postman import Postman
 from qanat.service.pools import Pools
 from qanat.service.run_logs import RunLogs
+from qanat.service.sampling import Sampler
 from qanat.store.database import StoreUnavailable
 
 Launching: TypeAlias = Callable[[int], tuple[Executor, Sequence[Loop]]]
@@ -78,6 +80,7 @@ class Leading:
             Loop("history", tidy, _TIDY_SECONDS, recovers=False),
             Loop("long waits", lambda: tell_of_long_waits(background, time.time()), _TIDY_SECONDS, recovers=False),
             Loop("lags", lambda: tell_of_lags(background, time.time()), _TIDY_SECONDS, recovers=False),
+            Loop("samples", Sampler(background).step, PERIOD_SECONDS, recovers=False),
             Postman(background).loop(recovers=False),
             *its_loops,
         ]

@@ -35,6 +35,7 @@ T = TypeVar("T")
 Row: TypeAlias = "sa.Row[*tuple[Any, ...]]"
 
 _KEYS_AT_A_TIME = 500
+_SEARCHED_CHARACTERS = 200
 
 RUN_COLUMNS = [runs.c[field.name] for field in fields(Run)]
 TASK_COLUMNS = [tasks.c[field.name] for field in fields(Task)]
@@ -89,7 +90,8 @@ def the(attempt: AttemptId) -> dict[str, Any]:
 
 
 def run_values(run: Run) -> dict[str, Any]:
-    values = vars(run) | {"name_key": name_key(run.name) if run.kind is RunKind.JOB else None}
+    names = {"name_key": name_key(run.name), "folded_name": folded(run.name)}
+    values = vars(run) | (names if run.kind is RunKind.JOB else dict.fromkeys(names))
     if not (turn := run.turn):
         return values | UNQUEUED | {"waiting_since": run.held_since}
     demands = [vars(demand) for demand in (turn.demand, *turn.others)]
@@ -101,6 +103,11 @@ def run_values(run: Run) -> dict[str, Any]:
 
 def name_key(name: str) -> str:
     return _digest(storable(name))
+
+
+def folded(name: str) -> str:
+    """As it is searched: without case, and short enough for an index."""
+    return storable(name).casefold()[:_SEARCHED_CHARACTERS]
 
 
 def _digest(text: str) -> str:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from qanat.model.errors import ConfigError
 from qanat.store.database import Database
 
-VERSION = 6
+VERSION = 7
 """The newest migration. Kept here so that opening a current store need not import Alembic."""
 VERSION_TABLE = "qanat_version"
 _HEARTBEATS = "SELECT host, pid, heard_at FROM workers"

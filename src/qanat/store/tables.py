@@ -18,6 +18,16 @@ def _of_task() -> list[sa.schema.SchemaItem]:
     ]
 
 
+def _sample() -> list[sa.schema.SchemaItem]:
+    return [
+        key("number", sa.BigInteger),
+        required("at", sa.Double),
+        required("rows", sa.BigInteger),
+        required("bytes", sa.BigInteger),
+        sa.Column("lag_seconds", sa.Double),
+    ]
+
+
 leader = sa.Table(
     "leader",
     metadata,
@@ -95,6 +105,7 @@ runs = sa.Table(
     sa.Column("held_since", sa.Double),
     sa.Column("continued_in", sa.Text),
     sa.Column("notice", AnyText),
+    sa.Column("folded_name", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
     index_among("one_live_run_a_job_id", "job_id", where="ended_at IS NULL", unique=True),
     sa.Index("runs_by_job_id", "job_id", "created_at"),
     sa.Index("runs_by_age", "kind", "created_at", "id"),
@@ -111,6 +122,7 @@ runs = sa.Table(
     index_among("live_namesakes", "name_key", "held_since", where="ended_at IS NULL"),
     index_among("ended_namesakes", "name_key", "created_at", where="ended_at IS NOT NULL"),
     index_among("held_runs", "owner", "name_key", "held_since", where="held_since IS NOT NULL"),
+    index_among("jobs_by_name", "folded_name", "created_at", "id", where="folded_name IS NOT NULL"),
 )
 
 tallies = sa.Table("tallies", metadata, required("state", sa.Text), required("runs", sa.BigInteger))
@@ -199,6 +211,9 @@ checkpoints = sa.Table(
 
 lag_alerts = sa.Table("lag_alerts", metadata, of_run(primary_key=True), key("channel", sa.Text))
 """Who has been told that a stream is behind. The row goes when the stream has caught up."""
+
+samples = sa.Table("samples", metadata, of_run(primary_key=True), *_sample())
+cluster_samples = sa.Table("cluster_samples", metadata, *_sample())
 
 events = sa.Table(
     "events",
