@@ -42,7 +42,7 @@ def rejects_folder(settings: Settings) -> Plugin | None:
 class Connectors:
     def __init__(self, pipeline: Pipeline, settings: Settings, *, may_skip_tables: bool = False) -> None:
         for plugin in filter(None, (*pipeline.plugins, rejects_folder(settings))):
-            _require_confined(plugin)
+            require_confined(plugin)
         self.failed = {plugin.id: FailedTables(may_skip_tables) for plugin in pipeline.sources}
         self.sources = {
             plugin.id: source_options(plugin).build(
@@ -57,7 +57,7 @@ class Connectors:
         return self.sources.get(plugin.id) or self.sinks[plugin.id]
 
 
-def _require_confined(plugin: Plugin) -> None:
+def require_confined(plugin: Plugin) -> None:
     """Again, since the job may have been planned elsewhere, or before a link was made."""
     if Confinement.from_environment().is_on and (
         trespass := next(filter(None, map(trespass_of, all_options(plugin))), None)
