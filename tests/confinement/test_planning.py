@@ -13,9 +13,11 @@ from qanat.jobfile.reading import read_job, read_job_text
 from qanat.jobfile.tree import to_plain
 from qanat.model.confinement import VARIABLES, OutOfBounds
 from qanat.model.errors import ConfigError
+from qanat.model.references import Supplies
 from qanat.plan.declarations import fields_by_option
 from qanat.plan.env import EnvOptions
 from qanat.plan.planner import plan_job
+from qanat.runtime.resolving import resolved
 from qanat.workflows.loading import load_files
 
 FAKE = {"plugin_name": "FakeSource", "schema": {"fields": {"id": "int"}}}
@@ -202,3 +204,10 @@ def test_every_option_that_sounds_like_a_path_is_declared_or_known_not_to_need_i
                 owner = next(base for base in model.__mro__ if name in vars(base).get("__annotations__", {}))
                 undeclared.add(f"{owner.__name__}.{name}")
     assert undeclared == set(" ".join(NOT_DECLARED.values()).split()), "give it the type LocalPath, or list it here"
+
+
+def test_a_path_that_comes_from_a_reference_is_refused_once_it_is_known(folders):
+    (login := folders.inside / "login").write_text(f"Krb5LoginModule required keyTab='{folders.key}';")
+    planned = plan(text_of(kafka({**KERBEROS, "sasl.jaas.config": {"file": str(login)}})))
+    with pytest.raises(OutOfBounds, match="keys/key"):
+        resolved(planned, Supplies())
