@@ -246,35 +246,35 @@ def marking_job(qanat):
     return job
 
 
-def test_a_server_refuses_code_however_it_is_sent(qanat, serve, marking_job):
+def test_a_submitter_cannot_run_code_however_it_is_sent(qanat, serve, marking_job):
+    token = qanat("token", "create", "ann", "--role", "submit").out.strip()
     server = serve()
+    server.auth = f"ann:{token}"
+    qanat.env |= {"QANAT_SERVER": server.url, "QANAT_TOKEN": token, "QANAT_ALLOW_CODE": "true"}
 
     replies = [server.post("/submit-job", marking_job), server.post("/submit-jobs", [marking_job])]
-    through_the_store = qanat("submit", "job.json")
-    qanat.env |= {"QANAT_SERVER": server.url, "QANAT_ALLOW_CODE": "true"}
     with_its_own_leave = qanat("submit", "job.json")
 
-    assert [reply.status for reply in replies] == [500, 500]  # As for any invalid job.
-    assert (through_the_store.code, with_its_own_leave.code) == (2, 2)
-    for words in (*(reply.text for reply in replies), through_the_store.err, with_its_own_leave.err):
-        assert "QANAT_ALLOW_CODE=true" in words
+    assert ([reply.status for reply in replies], with_its_own_leave.code) == ([403, 403], 2)
+    for words in (*(reply.text for reply in replies), with_its_own_leave.err):
+        assert "needs the admin role" in words
     assert not (qanat.folder / "ran").exists()
 
 
-def test_a_server_does_not_resume_the_code_of_a_local_run(qanat, serve, marking_job):
+def test_an_open_server_neither_takes_nor_resumes_code_for_a_stranger(qanat, serve, marking_job):
     (qanat.folder / "own.py").write_text("1 / 0")
     assert "ZeroDivisionError" in qanat("run", "job.json", "--job-id", 7).err
-    qanat.env["QANAT_SERVER"] = serve().url
+    server, relayed = serve(), {"X-Forwarded-For": "203.0.113.9"}
 
-    result = qanat("resume", 7)
+    replies = [server.post(path, marking_job, headers=relayed) for path in ("/submit-job", "/api/jobs/7/resume")]
 
-    assert (result.code, "QANAT_ALLOW_CODE=true" in result.err) == (2, True), result
+    assert [(reply.status, "QANAT_ALLOW_CODE=true" in reply.text) for reply in replies] == [(403, True)] * 2
 
 
-def test_a_server_with_leave_runs_code_without_the_stores_credentials(qanat, serve, marking_job):
+def test_an_admins_code_runs_without_the_stores_credentials(qanat, serve, marking_job):
     with (qanat.folder / "own.py").open("a") as code:
         code.write("import os\nassert 'QANAT_AUTH' not in os.environ\n")
-    qanat.env |= {"QANAT_ALLOW_CODE": "true", "QANAT_AUTH": "ann:open-sesame"}
+    qanat.env |= {"QANAT_AUTH": "ann:open-sesame"}
     server = serve()
 
     server.wait_for(server.submit(marking_job), "FINISHED")

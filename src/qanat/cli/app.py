@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from qanat.cli import cluster_app, copy_app, cursor_app, preview_app, verify_app
+from qanat.cli import access_app, cluster_app, copy_app, cursor_app, key_app, preview_app, verify_app
 from qanat.cli.commands import command_group, reporting_errors
 from qanat.cli.parameters import (
     AsJson,
@@ -31,6 +31,8 @@ for _name, _group in {
     "workflow": workflow_commands,
     "cursor": cursor_app.app,
     **GROUPS,
+    "key": key_app.app,
+    "token": access_app.app,
     "store": cluster_app.store,
 }.items():
     app.add_typer(_group, name=_name)
@@ -95,7 +97,13 @@ def check(
     raise typer.Exit(code)
 
 
-for _command in (*copy_app.COMMANDS, *preview_app.COMMANDS, *verify_app.COMMANDS, *cluster_app.COMMANDS):
+for _command in (
+    *copy_app.COMMANDS,
+    *preview_app.COMMANDS,
+    *verify_app.COMMANDS,
+    *cluster_app.COMMANDS,
+    *access_app.COMMANDS,
+):
     app.command()(_command)
 
 

@@ -39,28 +39,34 @@ def build_app(node: Node, settings: ServerSettings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.desk = Desk(node, settings)
-    # A client that knows only a member's address knows no context path.
-    own_prefixes = dict.fromkeys((context_path, ""))
-    for prefix in own_prefixes:
-        for router in (health.router, api.router):
-            app.include_router(router, prefix=prefix, include_in_schema=prefix == context_path)
-    for prefix, router in seatunnel.routers(context_path):
-        app.include_router(router, prefix=prefix)
-
-    console.install(app, context_path)
-
+    add_routes(app, context_path)
     for kind in (Refusal, QanatError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
     # The last one is the outermost.
     app.add_middleware(BodyLimit)
-    _add_gate(app, node, settings, [prefix + health.PATH for prefix in own_prefixes])
+    _add_gate(app, node, settings)
     app.add_middleware(TrailingSlash)
     app.add_middleware(FaultNet)
     app.add_middleware(ProtectiveHeaders)
     return app
 
 
-def _add_gate(app: FastAPI, node: Node, settings: ServerSettings, health_paths: list[str]) -> None:
+def add_routes(app: FastAPI, context_path: str) -> None:
+    for prefix in _own_prefixes(context_path):
+        for router in (health.router, api.router):
+            app.include_router(router, prefix=prefix, include_in_schema=prefix == context_path)
+    for prefix, router in seatunnel.routers(context_path):
+        app.include_router(router, prefix=prefix)
+    console.install(app, context_path)
+
+
+def _own_prefixes(context_path: str) -> list[str]:
+    """A client that knows only a member's address knows no context path."""
+    return list(dict.fromkeys((context_path, "")))
+
+
+def _add_gate(app: FastAPI, node: Node, settings: ServerSettings) -> None:
+    health_paths = [prefix + health.PATH for prefix in _own_prefixes(settings.context_path)]
     on_loopback = is_on_loopback(settings)
     porter = app.state.porter = Porter(node, settings.credentials, may_be_open=on_loopback or settings.is_insecure)
     hosts = HostRule([settings.node.host.lower(), socket.gethostname().lower()], settings.allowed_hosts, on_loopback)

@@ -11,6 +11,8 @@ from qanat.connectors.jdbc.incremental.options import MAX_NAME_CHARACTERS
 from qanat.model.cursors import Cursor, CursorSet, set_by_hand
 from qanat.model.errors import ConfigError, UnknownName, WrongState
 from qanat.model.suggestions import did_you_mean
+from qanat.service.access import callers
+from qanat.service.access.callers import Note
 from qanat.service.owners import end_abandoned_runs
 from qanat.service.shapes import CursorEntry, time_text
 from qanat.store.opening import Store
@@ -21,7 +23,9 @@ def listing(store: Store, name: str | None) -> list[CursorEntry]:
     return [entry for each in sets for entry in _entries(store, each, each.tables)]
 
 
-def set_to(store: Store, name: str, table: str, value: str, creates: bool, now: float) -> list[CursorEntry]:
+def set_to(
+    store: Store, name: str, table: str, value: str, creates: bool, now: float, note: Note = callers.note
+) -> list[CursorEntry]:
     """The next run reads from this value on. With `creates`, `table` is an id that no run need have met."""
     if not (values.is_number(value) or values.time_of(value)):
         fix = "write a number, or a time such as '2026-01-31 23:59:59'"
@@ -38,18 +42,21 @@ def set_to(store: Store, name: str, table: str, value: str, creates: bool, now: 
             raise ConfigError(f"{value!r} is not of the kind of its value, {cursor.value!r}", at=f"table {each}")
     edited = {each: set_by_hand(cursor, value) for each, cursor in chosen.items()}
     _require_written(store.cursors.put(replace(stored, tables={**stored.tables, **edited}), now), stored)
+    note("set", f"the cursors {name}, of {table}, to {value}")
     return _entries(store, replace(stored, changed_at=now), edited)
 
 
-def reset(store: Store, name: str, table: str | None, now: float) -> list[CursorEntry]:
+def reset(store: Store, name: str, table: str | None, now: float, note: Note = callers.note) -> list[CursorEntry]:
     """The next run copies these tables whole. Returns what they were."""
     stored = _idle(store, _existing(store, name))
     if table is None:
         _require_written(store.cursors.remove(stored), stored)
+        note("reset", f"the cursors {name}")
         return _entries(store, stored, stored.tables)
     chosen = _matching(stored, table)
     edited = {each: Cursor(cursor.column, is_edited=True) for each, cursor in chosen.items()}
     _require_written(store.cursors.put(replace(stored, tables={**stored.tables, **edited}), now), stored)
+    note("reset", f"the cursors {name}, of {table}")
     return _entries(store, stored, chosen)
 
 

@@ -20,9 +20,11 @@ from qanat.model.records import Run, StopKind, Worker
 from qanat.service import housekeeping, owners, starting, stopping
 from qanat.service.access.audit import Scribe
 from qanat.service.access.callers import note
+from qanat.service.access.stored import StoredAdministration
 from qanat.service.cluster.identity import as_node
 from qanat.service.cluster.link import Link, link_of
 from qanat.service.cluster.network import Network
+from qanat.service.keys import key_warning
 from qanat.service.leading import Leading
 from qanat.service.logs.port import serving_logs
 from qanat.service.node_settings import NodeSettings
@@ -66,6 +68,7 @@ class Node:
         self.store = pools.requests
         self.workflows = StoredWorkflows(self.store, self._hurry_leader)
         self.scribe = Scribe(pools.background)
+        self.administration = StoredAdministration(self.store, flush_audit=self.scribe.flush)
         self._control = pools.control
         self._link = link
         self._gauge = Gauge()
@@ -103,6 +106,8 @@ class Node:
         with ExitStack() as stack:
             database.close()  # The pools have connections of their own.
             pools = stack.enter_context(closing(Pools.of(database, settings.role)))
+            if warning := key_warning(pools.control):
+                log.warning("%s; %s", f"{warning.at}: {warning.cause}" if warning.at else warning.cause, warning.fix)
             network = None if database.is_embedded else Network.of(pools.control.database, settings)
             log_address = stack.enter_context(serving_logs(home, network)) if network else ""
             worker = as_node(pools.control, home, settings, url, network, log_address)
@@ -121,7 +126,7 @@ class Node:
     def submit(self, submission: Submission) -> Run:
         policy = self.settings.policy if self._leading else self.store.leader.read().policy
         run = starting.submit(self.store, submission, policy, time.time())
-        note("resume" if submission.is_resume else "submit", run.title)
+        note(submission.action, run.title)
         self._hurry_leader()
         return run
 

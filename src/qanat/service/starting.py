@@ -21,6 +21,7 @@ from qanat.plan.model import Overlap, Plan
 from qanat.plan.needs import needs_of, require_own_name
 from qanat.plan.stored import plan_from_json, plan_to_json
 from qanat.service.owners import end_abandoned_runs
+from qanat.service.resolving import located_in
 from qanat.service.snapshots import with_earlier_requests
 from qanat.service.status import find_run
 from qanat.service.users_code import require_leave_for_code
@@ -39,6 +40,11 @@ class Submission:
     """A client waits for the job and keeps a lease. Without that lease, the job is cancelled."""
     defaults: Policy = field(default_factory=Policy)
 
+    @property
+    def action(self) -> str:
+        """In the audit log."""
+        return "resume" if self.is_resume else "submit"
+
     @cached_property
     def papers(self) -> Papers:
         key = self.idempotency_key and _digest(self.idempotency_key)
@@ -53,7 +59,7 @@ class Submission:
 
 def submit(store: Store, submission: Submission, policy: Policy, now: float) -> Run:
     """To the servers' queue. A repetition of an earlier submission returns that one's run."""
-    submission = replace(submission, defaults=policy)
+    submission = replace(submission, plan=located_in(store, submission.plan), defaults=policy)
     if earlier := _repeated(store, submission):
         return earlier
     require_leave_for_code(submission.plan)
@@ -174,9 +180,9 @@ def _repeated(store: Store, submission: Submission) -> Run | None:
             )
         return run
     live = None if submission.job_id is None else store.runs.find(submission.job_id)
-    is_same = live and live.state.is_live and live.owner == SERVERS and live.fingerprint == submission.fingerprint
     # One that is being stopped will not do the work that is asked for.
-    return live if live and is_same and live.stop_kind is None else None
+    is_going = live and live.state.is_live and live.owner == SERVERS and live.stop_kind is None
+    return live if live and is_going and store.runs.has_fingerprint(live, submission.fingerprint) else None
 
 
 def _digest(text: str) -> str:

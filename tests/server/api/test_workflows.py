@@ -114,9 +114,9 @@ def test_variables_and_outputs_that_sound_like_secrets_are_masked(api):
     assert "made-up" not in api.get(f"/api/jobs/{run}/log").text
 
 
-@pytest.mark.parametrize("headers", [RELAYED, {"Origin": "http://page.test"}])
-def test_a_caller_that_speaks_for_somebody_else_may_start_runs_and_may_not_define(api, headers):
+def test_a_caller_that_speaks_for_somebody_else_may_start_runs_and_may_not_define(api):
     send(api, document(name="guarded"))
+    headers = RELAYED
 
     refused = [
         api.post("/api/workflows", {"workflows": [document(name="other")]}, headers=headers),

@@ -13,6 +13,9 @@ from qanat.cli.client.interface import Client, Unreachable
 from qanat.model.home import Home
 from qanat.model.records import MAX_JOB_ID, StopKind
 from qanat.service import answers, cursors, orders, starting, stopping
+from qanat.service.access.audit import note_command
+from qanat.service.access.interface import Administration
+from qanat.service.access.stored import StoredAdministration
 from qanat.service.cluster import roster
 from qanat.service.owners import end_abandoned_runs, is_any_server_alive
 from qanat.service.shapes import CursorEntry, Explanation, Job, NodeReport, Order, Receipt, Report, Which
@@ -43,7 +46,17 @@ class StoreClient(Client):
     def workflows(self) -> Workflows:
         from qanat.service.workflows.stored import StoredWorkflows  # Commands about jobs start sooner without it.
 
-        return StoredWorkflows(self._store)
+        return StoredWorkflows(self._store, note=self._note)
+
+    @property
+    def administration(self) -> Administration:
+        return StoredAdministration(self._store, self._note)
+
+    def forget_tokens(self) -> int:
+        """No route does this, since it lets everyone in."""
+        count = self._store.access.forget_tokens()
+        self._note("delete", "every token")
+        return count
 
     def has_server(self) -> bool:
         return is_any_server_alive(self._store, time.time())
@@ -60,10 +73,10 @@ class StoreClient(Client):
             yield True
 
     def stop(self, job_id: int, kind: StopKind, run: str | None = None) -> Job:
-        named = answers.named_run(self._store, job_id, run)
-        return job_of(
-            stopping.stop(self._store, job_id, kind, time.time()) if named.state.is_live else named, time.time()
-        )
+        if (named := answers.named_run(self._store, job_id, run)).state.is_live:
+            named = stopping.stop(self._store, job_id, kind, time.time())
+            self._note(stopping.ACTIONS[kind], named.title)
+        return job_of(named, time.time())
 
     def jobs(self, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[Job]:
         return [job for page in answers.listing(self._store, which, limit or MAX_JOB_ID, offset) for job in page]
@@ -83,16 +96,18 @@ class StoreClient(Client):
         return roster.nodes(self._store)
 
     def drain(self, name: str, grace_seconds: float) -> NodeReport:
-        return roster.drain(self._store, name, grace_seconds)
+        drained = roster.drain(self._store, name, grace_seconds)
+        self._note("drain", drained["name"])
+        return drained
 
     def cursors(self, name: str | None) -> list[CursorEntry]:
         return cursors.listing(self._store, name)
 
     def set_cursors(self, name: str, table: str, value: str, creates: bool) -> list[CursorEntry]:
-        return cursors.set_to(self._store, name, table, value, creates, time.time())
+        return cursors.set_to(self._store, name, table, value, creates, time.time(), self._note)
 
     def reset_cursors(self, name: str, table: str | None) -> list[CursorEntry]:
-        return cursors.reset(self._store, name, table, time.time())
+        return cursors.reset(self._store, name, table, time.time(), self._note)
 
     def renew_lease(self, job_id: int, run: str) -> None:
         self._store.clients.renew(run, time.time())
@@ -110,6 +125,10 @@ class StoreClient(Client):
         store = self._store
         end_abandoned_runs(store)
         run = starting.submit(store, submission, store.leader.read().policy, time.time())
+        self._note(submission.action, run.title)
         accepted = orders.accepted(submission, run)
         accepted["warnings"] += orders.hindrances(store, run)  # Only this way can a job come while no server runs.
         return accepted
+
+    def _note(self, action: str, subject: str) -> None:
+        note_command(self._store, action, subject)

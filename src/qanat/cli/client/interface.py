@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from qanat.model.errors import TransientError, UnknownJob
 from qanat.model.records import RunKind, StopKind
+from qanat.service.access.interface import Administration
 from qanat.service.shapes import CursorEntry, Explanation, Job, NodeReport, Order, Receipt, Report, Which
 
 if TYPE_CHECKING:
@@ -46,6 +47,10 @@ class Client(ABC):
     @property
     @abstractmethod
     def workflows(self) -> Workflows: ...
+
+    @property
+    @abstractmethod
+    def administration(self) -> Administration: ...
 
     def has_server(self) -> bool:
         return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
@@ -11,11 +11,14 @@ from urllib.parse import urlencode
 
 from qanat.cli.client.interface import Client
 from qanat.cli.client.members import member_of
+from qanat.cli.client.queries import query_of
+from qanat.cli.client.remote_administration import HttpAdministration
 from qanat.cli.client.transport import Request, Transport
 from qanat.jobfile.portable import document_to_json
 from qanat.model.errors import TransientError, UnknownJob
 from qanat.model.json import Json
 from qanat.model.records import MAX_JOB_ID, RunState, StopKind
+from qanat.service.access.interface import Administration
 from qanat.service.shapes import CursorEntry, Explanation, Job, NodeReport, Order, Receipt, Report, Server, Which
 
 if TYPE_CHECKING:
@@ -44,6 +47,10 @@ class HttpClient(Client):
         from qanat.cli.client.remote_workflows import HttpWorkflows
 
         return HttpWorkflows(self._transport)
+
+    @property
+    def administration(self) -> Administration:
+        return HttpAdministration(self._transport)
 
     def server(self) -> Server:
         try:
@@ -92,7 +99,7 @@ class HttpClient(Client):
 
     def _cursors(self, method: str, **query: str | None) -> list[CursorEntry]:
         with self._sure_of_the_server():
-            answer = self._transport.json(Request(method, f"/api/cursors{_query(query)}"), frozenset({"cursors"}))
+            answer = self._transport.json(Request(method, f"/api/cursors{query_of(query)}"), frozenset({"cursors"}))
         return cast(list[CursorEntry], answer["cursors"])
 
     def renew_lease(self, job_id: int, run: str) -> None:
@@ -139,9 +146,4 @@ class HttpClient(Client):
 
 
 def _path(job_id: int, action: str = "", **query: str | None) -> str:
-    return f"/api/jobs/{job_id}{action}{_query(query)}"
-
-
-def _query(parts: Mapping[str, str | None]) -> str:
-    given = urlencode({name: value for name, value in parts.items() if value is not None}, errors="backslashreplace")
-    return f"?{given}" if given else ""
+    return f"/api/jobs/{job_id}{action}{query_of(query)}"

@@ -6,8 +6,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, cast
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
+from qanat.cli.client.queries import query_of
 from qanat.cli.client.transport import Request, Transport
 from qanat.model.json import Json
 from qanat.model.records import RunState
@@ -83,11 +84,8 @@ class HttpWorkflows(Workflows):
         self, method: str, path: str, expected: str, body: Json = None, key: str | None = None, **query: Any
     ) -> Json:
         """`expected` is a key that the answer must have."""
-        given = urlencode({name: value for name, value in query.items() if value is not None}, errors="replace")
         content = None if body is None else json.dumps(body, separators=(",", ":")).encode()
-        request = Request(
-            method, f"/api/{path}{'?' * bool(given)}{given}", content, {"Idempotency-Key": key} if key else {}
-        )
+        request = Request(method, f"/api/{path}{query_of(query)}", content, {"Idempotency-Key": key} if key else {})
         return self._transport.json(request, frozenset({expected}))
 
 

@@ -7,9 +7,9 @@ import hmac
 import math
 import time
 from functools import partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from starlette.requests import Request
+from fastapi import Depends, Request
 
 from qanat.model.access import Access, Deed, Session, Token
 from qanat.model.credentials import Credentials
@@ -125,6 +125,14 @@ class Porter:
     def _digest_under_account(self, secret: str) -> str:
         """So that a new password ends the logins of the old one, of which the store still learns nothing."""
         return tokens.digest_of(":".join((secret, *(self._account or ()))))
+
+
+async def _porter(request: Request) -> Porter:
+    porter: Porter = request.app.state.porter
+    return porter
+
+
+ThePorter = Annotated[Porter, Depends(_porter)]
 
 
 def origin_of(request: Request) -> str:

@@ -4,14 +4,14 @@ from importlib.metadata import version
 
 from fastapi import APIRouter
 
-from qanat.server.api import changing, cursors, reading, resources, workers, workflow_runs, workflows
+from qanat.server.api import access, changing, cursors, reading, resources, workers, workflow_runs, workflows
 from qanat.server.calling import TheDesk
 from qanat.service.shapes import Server
 
 _VERSION = version("qanat")
 
 router = APIRouter(prefix="/api", tags=["Qanat"])
-for part in (reading, changing, cursors, workers, workflows, workflow_runs, resources):
+for part in (reading, changing, cursors, workers, workflows, workflow_runs, resources, access):
     router.include_router(part.router)
 
 

@@ -11,7 +11,7 @@ from qanat.server.api.common import failures, refusing
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Reply
 from qanat.service import cursors
-from qanat.service.access.callers import Need, note
+from qanat.service.access.callers import Need
 from qanat.service.shapes import CursorEntry
 
 _TABLE = Query(description="A glob on a table's path, or on its last parts.")
@@ -38,7 +38,6 @@ async def set_cursors(
     """The next run reads from this value on. With `create`, `table` is a whole path that no run need have met."""
     with refusing():
         changed = await desk.write(cursors.set_to, desk.node.store, name, table, value, create, time.time())
-    note("set cursors", f"{table} of {name} to {value}")
     return Reply(Cursors(cursors=changed))
 
 
@@ -47,6 +46,4 @@ async def set_cursors(
 async def reset_cursors(desk: TheDesk, name: str, table: Annotated[str | None, _TABLE] = None) -> Reply:
     """The next run copies these tables whole. Gives what they were."""
     with refusing():
-        were = await desk.write(cursors.reset, desk.node.store, name, table, time.time())
-    note("reset cursors", f"{table or '*'} of {name}")
-    return Reply(Cursors(cursors=were))
+        return Reply(Cursors(cursors=await desk.write(cursors.reset, desk.node.store, name, table, time.time())))

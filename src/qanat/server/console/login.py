@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from qanat.server.access.needs import needs
-from qanat.server.access.porter import COOKIE, SESSION_SECONDS, Claim, Porter
+from qanat.server.access.porter import COOKIE, SESSION_SECONDS, Claim, ThePorter
 from qanat.server.console.page import Page, ThePage
 from qanat.server.console.refusals import own_url
 from qanat.server.replies import Refusal
@@ -31,10 +31,10 @@ async def login_page(page: ThePage, then: Next = "") -> Response:
 
 @router.post(PATH)
 @needs(Need.NOTHING, is_audited=False)
-async def log_in(page: ThePage, then: Next = "") -> Response:
+async def log_in(page: ThePage, porter: ThePorter, then: Next = "") -> Response:
     if int(page.request.headers.get("content-length", _MOST_FORM_BYTES + 1)) > _MOST_FORM_BYTES:
         raise Refusal(413, "No password is as long as this.")
-    porter, form = _porter(page), await page.form()
+    form = await page.form()
     if not porter.is_guarded:
         return page.redirect(own_url(page, then))
     user, password = form.get("user", "").strip(), form.get("password", "")
@@ -59,10 +59,10 @@ async def log_in(page: ThePage, then: Next = "") -> Response:
 
 @router.post("/logout")
 @needs(Need.READ, is_audited=False)
-async def log_out(page: ThePage) -> Response:
+async def log_out(page: ThePage, porter: ThePorter) -> Response:
     if page.caller.session:
         await page.desk.write(page.node.store.access.end_session, page.caller.session)
-        await _porter(page).register.as_of(time.monotonic())
+        await porter.register.as_of(time.monotonic())
         page.caller.done.append(("log out", ""))
     response = page.redirect(page.url("login"))
     response.delete_cookie(COOKIE, page.home)
@@ -72,8 +72,3 @@ async def log_out(page: ThePage) -> Response:
 def _form(page: Page, problem: str = "", status: int = 200) -> Response:
     has_account = page.desk.settings.credentials is not None
     return page.render("login.html", {"problem": problem, "has_account": has_account}, status)
-
-
-def _porter(page: Page) -> Porter:
-    porter: Porter = page.request.app.state.porter
-    return porter

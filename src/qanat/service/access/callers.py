@@ -13,6 +13,9 @@ from qanat.model.errors import Forbidden, Location
 
 CODE_SWITCH = "QANAT_ALLOW_CODE"
 
+Note = Callable[[str, str], None]
+"""Puts an action and its subject in the audit log."""
+
 
 class Need(Enum):
     NOTHING = auto()

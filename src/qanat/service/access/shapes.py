@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from qanat.model.access import Access
 
 MOST_DEEDS = 10_000
+MOST_TOKEN_SECONDS = 3660 * 86_400
 
 
 class TokenEntry(TypedDict):

@@ -15,6 +15,7 @@ from qanat.service.workflows import backfills, catalog, launching, operating, pr
 from qanat.service.workflows.interface import Workflows
 from qanat.service.workflows.shapes import Named, WorkflowRun
 from qanat.store.opening import Store
+from qanat.store.sealing import only_looking
 from qanat.workflows.definition import Bundle
 from qanat.workflows.fields import name_of
 
@@ -25,7 +26,7 @@ class StoredWorkflows(Workflows):
         store: Store,
         hurry_leader: Callable[[], None] = lambda: None,
         clock: Callable[[], float] = time.time,
-        note: Callable[[str, str], None] = callers.note,
+        note: callers.Note = callers.note,
     ) -> None:
         self._note = note
         self._store = store
@@ -43,7 +44,8 @@ class StoredWorkflows(Workflows):
         return list(map(catalog.entry_of, self._store.workflows.matching(None, project and name_of(project))))
 
     def details(self, named: Named) -> shapes.WorkflowDetails:
-        return catalog.details_of(self._store, catalog.find(self._store, named))
+        with only_looking():
+            return catalog.details_of(self._store, catalog.find(self._store, named))
 
     def switch(self, named: Named, is_on: bool, only_schedule: bool) -> shapes.WorkflowEntry:
         if is_on:
@@ -78,15 +80,18 @@ class StoredWorkflows(Workflows):
     def runs(self, named: Named | None, limit: int, offset: int = 0) -> list[WorkflowRun]:
         end_abandoned_runs(self._store)
         workflow_id = None if named is None else catalog.find(self._store, named).id
-        return self._shown(self._store.courses.newest(workflow_id, limit, offset))
+        with only_looking():
+            return self._shown(self._store.courses.newest(workflow_id, limit, offset))
 
     def runs_of_backfill(self, backfill: str) -> list[WorkflowRun]:
         end_abandoned_runs(self._store)
-        return self._shown(self._store.courses.of_backfill(backfill))
+        with only_looking():
+            return self._shown(self._store.courses.of_backfill(backfill))
 
     def report(self, run_id: int, with_steps: bool = True) -> shapes.WorkflowReport:
         run = reports.find_run(self._store, run_id)
-        return reports.report(self._store, self._facts, run, with_steps, self._clock())
+        with only_looking():
+            return reports.report(self._store, self._facts, run, with_steps, self._clock())
 
     def operate(self, run_id: int, operation: shapes.Operation, request: shapes.OperationRequest) -> WorkflowRun:
         run = reports.find_run(self._store, run_id)

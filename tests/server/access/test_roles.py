@@ -1,0 +1,111 @@
+import re
+
+import pytest
+from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
+
+from qanat.server.app import add_routes
+from tests.support.api import fake_job
+from tests.support.workflows import document, send, shell, start, wait_for
+
+ROLES = [None, "read", "submit", "admin"]
+LEAST_ROLES = {
+    None: "GET /health; GET /ui/login; POST /ui/login; GET /ui/static/.*",
+    "admin": "GET /(api|ui)/(audit|tokens); (POST|DELETE) /api/tokens; POST /update-tags; POST /(api|ui)/workers/drain;"
+    "POST /api/workflows; DELETE /api/workflows/1; (PUT|DELETE) /api/resources/1/1",
+    "submit": "POST /(submit|stop)-jobs?; POST /submit-job/upload; POST /api/jobs(/1/(resume|stop|lease))?;"
+    "(PUT|DELETE) /api/cursors; POST /api/workflow-runs/1/1; POST /api/workflows/1/(runs|backfills|online|offline)",
+    "read": "POST /encrypt-config; POST /ui/logout; GET .*",
+}
+"""The first that matches. A new route that changes anything fails the walk until it is listed here."""
+
+
+def every_route():
+    add_routes(app := FastAPI(docs_url=None, redoc_url=None), "")
+    routes = iter_route_contexts(app.routes)
+    return sorted({(method, re.sub("{.*?}", "1", route.path)) for route in routes for method in route.methods})
+
+
+def least_role(method, path):
+    asked = f"{method} {path.removeprefix('/hazelcast/rest/maps')}".replace("HEAD", "GET")
+    for role, patterns in LEAST_ROLES.items():
+        if any(re.fullmatch(pattern.strip(), asked) for pattern in patterns.split(";")):
+            return role
+    pytest.fail(f"{asked} is not listed")
+
+
+def test_c11_every_route_admits_just_the_roles_that_it_should(guarded):
+    callers = [(None, guarded.nobody), *((role, guarded.holding(role)) for role in ROLES[1:])]
+    routes, wrong = every_route(), []
+
+    for method, path in routes:
+        for role, api in [*callers, ("admin", guarded.account)]:
+            is_allowed = ROLES.index(role) >= ROLES.index(least_role(method, path))
+            reply = api.request(method, path)
+            refusal = reply.status if reply.status in (401, 403) else None
+            if refusal != (None if is_allowed else 403 if role else 401):
+                wrong.append((method, path, role, reply.status))
+            assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
+
+    assert wrong == []
+    assert {("GET", "/"), ("GET", "/openapi.json"), ("POST", "/hazelcast/rest/maps/submit-job")} < set(routes)
+
+
+def test_no_route_that_changes_anything_obeys_another_sites_page(guarded):
+    changing = [(method, path) for method, path in every_route() if method not in ("GET", "HEAD")]
+
+    for headers in ({"Origin": "http://page.test"}, {"Sec-Fetch-Site": "same-site"}):
+        assert {guarded.account.request(*route, headers=headers).status for route in changing} == {403}
+
+
+@pytest.mark.parametrize("path", ["/nowhere", "/health/../api/jobs", "//api/jobs", "/ui/static/../../api/jobs"])
+def test_an_odd_path_is_no_way_past_the_login(guarded, path):
+    assert guarded.nobody.get(path).status == 401
+
+
+def job_step(transforms):
+    config = "source { FakeSource { schema.fields.id = int } }, transform { %s }, sink { Console {} }"
+    return {"name": "copy", "task_type": "SeaTunnel", "config": config % transforms}
+
+
+def test_a_submitter_sets_going_only_workflows_that_run_no_code(guarded):
+    admin, submitter = guarded.account, guarded.holding("submit")
+    python = 'Python { source = "def change(batch): return batch", function = change }'
+    calling = {"name": "call", "task_type": "SubWorkflow", "workflow_name": "script"}
+    coded = [document(shell("a", "false"), name="script"), document(job_step(python), name="py"), document(calling)]
+    send(admin, *coded, document(job_step(""), name="plain"))
+    failed = start(admin, "script")
+    wait_for(admin, failed, "FAILED")
+
+    refused = [
+        *(submitter.post(f"/api/workflows/{name}/runs") for name in ("script", "py", "w")),
+        submitter.post("/api/workflows/script/backfills", {"times": ["2027-01-01"]}),
+        submitter.post("/api/workflows/script/online"),
+        *(submitter.post(f"/api/workflow-runs/{failed}/{each}") for each in ("recover", "rerun", "force-success")),
+        submitter.post("/api/workflows/plain/runs", {"parameters": {"x": "} transform { Python {"}}),
+    ]
+
+    assert {(reply.status, "needs the admin role" in reply.text) for reply in refused} == {(403, True)}
+    wait_for(submitter, start(submitter, "plain", parameters={"day": "2027-01-01"}), "FINISHED")
+    assert submitter.post(f"/api/workflow-runs/{failed}/stop").status == 200
+    assert submitter.post("/api/workflows/script/offline").status == 200
+
+
+def test_the_audit_log_says_who_did_what_and_who_was_denied(guarded):
+    ann, bob = (guarded.holding(guarded.new_token(*each)) for each in (("ann", "submit"), ("bob", "read")))
+
+    ann.wait_for(ann.submit(fake_job(), jobId=71, jobName="orders"), "FINISHED")
+    ann.stop(71, force=True)
+    ann.post("/submit-job", "{")
+    bob.post("/stop-job", {"jobId": 71})
+    bob.get("/api/audit")
+    bob.info(71)
+
+    assert guarded.deeds("ann") == [
+        ("submit", "Job 71 (orders)", "done"),
+        ("stop by force", "Job 71 (orders)", "done"),
+        ("POST", "/submit-job", "refused with 400"),
+    ]
+    assert guarded.deeds("bob") == [("POST", "/stop-job", "denied"), ("GET", "/api/audit", "denied")]
+    assert ("create", "token ann, with the submit role", "done") in guarded.deeds("account:ops")
+    assert "audit: ann from 127.0.0.1: submit 'Job 71 (orders)': done" in ann.process.err
