@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +23,13 @@ class Secret:
 
     variable: str
     value: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Plugins:
+    """A section in which a name may come twice."""
+
+    blocks: Sequence[tuple[str, Mapping[str, Json]]]
 
 
 def to_hocon(job: Mapping[str, Json]) -> str:
@@ -56,6 +63,8 @@ class _WithText(Files):
 def _secrets_in(value: Json) -> Iterator[Secret]:
     if isinstance(value, Secret):
         yield value
+    elif isinstance(value, Plugins):
+        yield from _secrets_in([block for _, block in value.blocks])
     elif isinstance(value, Mapping | list):
         for inner in value.values() if isinstance(value, Mapping) else value:
             yield from _secrets_in(inner)
@@ -63,20 +72,28 @@ def _secrets_in(value: Json) -> Iterator[Secret]:
 
 def _member(key: str, value: Json, indent: str, *, is_inline: bool = False) -> str:
     name = key if _PLAIN_KEY.fullmatch(key) else _scalar(key)
-    sign = " " if isinstance(value, Mapping) else " = "
+    sign = " " if isinstance(value, Mapping | Plugins) else " = "
     return name + sign + (_inline(value) if is_inline else _block(value, indent))
 
 
 def _block(value: Json, indent: str) -> str:
     inner = indent + _INDENT
-    if isinstance(value, Mapping):
-        lines, (start, end) = [_member(key, each, inner) for key, each in value.items()], "{}"
+    if isinstance(value, Mapping | Plugins):
+        members = value.blocks if isinstance(value, Plugins) else value.items()
+        lines, (start, end) = [_member(key, each, inner) for key, each in members], "{}"
     elif isinstance(value, list):
         lines = [line if len(line := _inline(each)) <= _WIDTH else _block(each, inner) for each in value]
         start, end = "[]"
     else:
-        return _scalar(value)
+        return f'"""{value}"""' if _reads_better_raw(value) else _scalar(value)
     return "\n".join([start, *(inner + line for line in lines), indent + end])
+
+
+def _reads_better_raw(value: Json) -> bool:
+    """As a query of several lines does."""
+    if not isinstance(value, str) or "\n" not in value:
+        return False
+    return value.replace("\n", "").replace("\t", "").isprintable() and '"""' not in value and not value.endswith('"')
 
 
 def _inline(value: Json) -> str:
