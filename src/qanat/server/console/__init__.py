@@ -6,13 +6,15 @@ from qanat.server.console import assets, audit, cluster, connectors, job, jobs, 
 from qanat.server.console.pacing import Allowance
 from qanat.server.console.page import ROOT
 
+PARTS = (assets, login, jobs, job, submit, connectors, workflows, cluster, audit)
+
 
 def install(app: FastAPI, context_path: str) -> None:
     app.state.allowance = Allowance()
     router = APIRouter(include_in_schema=False)
     for path in dict.fromkeys((context_path or "/", "/", context_path + ROOT)):
         router.add_api_route(path, overview.overview)
-    for part in (assets, login, jobs, job, submit, connectors, workflows, cluster, audit):
+    for part in PARTS:
         router.include_router(part.router, prefix=context_path + ROOT)
     app.include_router(router)
 
