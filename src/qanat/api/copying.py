@@ -11,7 +11,8 @@ from qanat.api.checking import checking_types
 from qanat.api.places import names_of, surroundings
 from qanat.api.results import Result
 from qanat.api.running import run_plan
-from qanat.service.checking import collecting_warnings
+from qanat.cli.resolving import runnable_here
+from qanat.runtime.collecting import collecting_warnings
 from qanat.service.copying.planning import plan_copy
 from qanat.service.copying.request import Request
 
@@ -60,4 +61,4 @@ def copy(
     warnings: list[str] = []
     with collecting_warnings(warnings.append):
         planned = plan_copy(text_of(source), text_of(target), request, surroundings())
-    return run_plan(planned.plan, resume, warnings)
+    return run_plan(runnable_here(planned.plan), resume, warnings)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from qanat.api.arguments import Block, Place, section_of, text_of
 from qanat.api.checking import checking_types
 from qanat.api.places import surroundings
+from qanat.cli.resolving import resolved_here
 from qanat.connectors.file.formats.columnar.arrays import BadValue
 from qanat.connectors.file.formats.columnar.storing import stored
 from qanat.connectors.options import SourceSetting
@@ -20,12 +21,12 @@ from qanat.model.errors import ConfigError, JobError
 from qanat.model.json import Json
 from qanat.plan.plugins import source_options
 from qanat.runtime.connectors import blaming
+from qanat.runtime.reading import events_of
 from qanat.service.copying import job, storages
 from qanat.service.copying.naming import place_of
 from qanat.service.copying.places import Files
 from qanat.service.copying.planning import planned
 from qanat.service.masked import masking_errors
-from qanat.service.reading import events_of
 
 
 @checking_types()
@@ -34,7 +35,7 @@ def read(source: Place | Block, table: str | None = None, *, query: str | None =
 
     Rows are fetched as the reader is read. `read_all()` gives them as one Arrow table.
     """
-    plan = planned({"source": _source_at(source, table, query), "sink": {"Console": {}}}).plan
+    plan = resolved_here(planned({"source": _source_at(source, table, query), "sink": {"Console": {}}}).plan)
     [plugin] = plan.pipelines[0].sources
     if (options := source_options(plugin)).is_incremental() or options.takes_snapshots():
         raise ConfigError("only a job can keep a cursor or follow a log", fix="use qanat.run, or qanat.copy")
@@ -65,7 +66,7 @@ def _source_at(source: Place | Block, table: str | None, query: str | None) -> J
         return job.file_source(place, [*storages.tables_in(place, [table] if table else []).values()])
     if bool(table) == bool(query):
         raise ConfigError("a database is read by either a table or a query", fix="pass one of the two")
-    return {"Jdbc": place.connection | ({"table_path": table} if table else {"query": query})}
+    return {"Jdbc": place.options | ({"table_path": table} if table else {"query": query})}
 
 
 def _in_schema(batch: Batch, schema: pa.Schema) -> pa.RecordBatch:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from qanat.cli.resolving import located_here, resolved_here
 from qanat.cli.text import exit_code_of, say
 from qanat.cli.variables import variables_of
 from qanat.data.table import Table
@@ -18,7 +19,8 @@ from qanat.plan.differences import differences_in
 from qanat.plan.model import Plan, Plugin
 from qanat.plan.planner import plan_job
 from qanat.plan.plugins import options_of
-from qanat.service.checking import Findings, check_connected, check_offline, collecting_warnings
+from qanat.runtime.collecting import collecting_warnings
+from qanat.service.checking import Findings, check_connected, check_offline
 
 _JOB_SUFFIXES = {".conf", ".config", ".hocon", ".json", ".sql", ".template"}
 
@@ -37,7 +39,7 @@ def _report(files: Sequence[Path], variables: Mapping[str, str], connect: bool, 
     from qanat.cli.migration import report_json, report_text
     from qanat.service.migration import assess
 
-    assessments = [assess(file, variables, connect) for file in files]
+    assessments = [assess(file, variables, connect, resolved_here if connect else located_here) for file in files]
     say(json.dumps(report_json(assessments), indent=2) if as_json else report_text(assessments))
     return max((exit_code_of(e) for each in assessments for e in (*each.gaps, each.error) if e), default=0)
 
@@ -65,7 +67,7 @@ def check_job(path: Path, variables: Mapping[str, str], connect: bool) -> int:
         say(f"warning: {mask(warning)}", sys.stderr)
 
     try:
-        plan = plan_job(read_job(path, variables))
+        plan = (resolved_here if connect else located_here)(plan_job(read_job(path, variables)))
         mask = Masker(plan.secrets)
         for warning in plan.warnings:
             warn(warning)

@@ -8,11 +8,12 @@ import sys
 from contextlib import suppress
 
 from qanat.cli.client import workflows_of_environment
+from qanat.cli.resolving import runnable_here, supplies_here
 from qanat.cli.run import run_plan
 from qanat.cli.text import printable, say
 from qanat.executors.nursery import Nursery
 from qanat.model.masking import Masker
-from qanat.service.checking import collecting_warnings
+from qanat.runtime.collecting import collecting_warnings
 from qanat.service.copying.naming import Surroundings, connections_in
 from qanat.service.copying.planning import Copy, plan_copy
 from qanat.service.copying.request import Request
@@ -23,7 +24,7 @@ _DROPPING = "give `qanat drop-slot` the file of --print"
 
 
 def run_copy(source: str, target: str, request: Request, nursery: Nursery) -> int:
-    plan = _planned(source, target, request).plan
+    plan = runnable_here(_planned(source, target, request).plan)
     [plugin] = plan.pipelines[0].sources
     has_slot = "slot.name" in plugin.options
     afresh = f"first {_DROPPING}, or the server keeps its log for this one. Then {_RENAMING}" if has_slot else _RENAMING
@@ -50,7 +51,7 @@ def _connections() -> dict[str, Connection]:
 
 def _planned(source: str, target: str, request: Request) -> Copy:
     with collecting_warnings(_warn):
-        return plan_copy(source, target, request, Surroundings(os.environ, _connections, _ask_password))
+        return plan_copy(source, target, request, Surroundings(os.environ, _connections, _ask_password, supplies_here))
 
 
 def _ask_password(whose: str) -> str | None:

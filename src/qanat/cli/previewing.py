@@ -8,18 +8,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from qanat.cli.resolving import resolved_here
 from qanat.cli.text import columns, say
 from qanat.cli.variables import variables_of
 from qanat.jobfile.reading import read_job
 from qanat.plan.planner import plan_job
+from qanat.runtime.previewing.shapes import SinkPreview, TablePreview
 from qanat.service.previewing.preview import preview
-from qanat.service.previewing.shapes import SinkPreview, TablePreview
 
 _WIDEST_CELL = 40
 
 
 def preview_job(path: Path, variables: Sequence[str], rows: int, patterns: Sequence[str], as_json: bool) -> None:
-    plan = plan_job(read_job(path, variables_of(variables)))
+    plan = resolved_here(plan_job(read_job(path, variables_of(variables))))
     with redirect_stdout(sys.stderr):  # A Python transform may print.
         found = preview(plan, rows, patterns)
     if as_json:

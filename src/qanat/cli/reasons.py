@@ -12,7 +12,7 @@ from qanat.service.shapes import Explanation, TaskName, Waiting, epoch_seconds
 
 _SHOWN_WAITS = 8
 _SHOWN_RANGES = 6
-_NOUNS = {RunKind.JOB: "job", RunKind.WORKFLOW: "run", RunKind.STEP: "step"}
+_NOUNS = {RunKind.JOB: "job", RunKind.WORKFLOW: "run", RunKind.STEP: "step", RunKind.PREVIEW: "preview"}
 
 
 def in_words(job: Explanation) -> str:

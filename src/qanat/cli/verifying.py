@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from qanat.cli.resolving import resolved_here
 from qanat.cli.text import say
 from qanat.cli.variables import variables_of
 from qanat.jobfile.reading import read_job
@@ -27,12 +28,13 @@ def verify_job(
     if not any(runs_users_code(transform) for pipeline in plan.pipelines for transform in pipeline.transforms):
         hide_pandas()
     # Only now, since these make Arrow look for pandas.
-    from qanat.service.checking import collecting_warnings
+    from qanat.runtime.collecting import collecting_warnings
     from qanat.service.verifying import verify_plan
 
     warnings = list(plan.warnings)
     try:
         with redirect_stdout(sys.stderr), collecting_warnings(warnings.append):  # A Python transform may print.
+            plan = resolved_here(plan)
             verdicts = verify_plan(plan, patterns, repairs=repairs, deletes_extra=deletes_extra)
     except QanatError as error:  # The exit code 1 would say that they differ.
         raise ConfigError(error.cause, at=error.at, fix=error.fix, code=error.code) from None

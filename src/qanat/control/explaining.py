@@ -14,7 +14,7 @@ from qanat.control.turns import due_groups
 from qanat.executors.deadlines import SETTLE_SECONDS, STOP_GRACE_SECONDS
 from qanat.model.needs import Demand
 from qanat.model.nodes import Role
-from qanat.model.records import SERVERS, Attempt, AttemptState, Run, RunKind, RunView, Task, TaskState
+from qanat.model.records import PREVIEW_SECONDS, SERVERS, Attempt, AttemptState, Run, RunKind, RunView, Task, TaskState
 from qanat.store.database import LEASE_SECONDS
 
 _NAMED_JOBS = 10
@@ -253,6 +253,9 @@ def _of_attempt(view: RunView, task: Task, attempt: Attempt, scene: Scene) -> Wa
     if view.run.kind is RunKind.STEP:  # A script may be silent for days. Only its step's own timeout ends it.
         working = wait(f"it is working {on}{blocker}", attempt.launched_at, "the steps after it follow when it ends")
         return replace(working, is_working=not attempt.waiting_for)
+    if view.run.kind is RunKind.PREVIEW:
+        then, ends_at = "it is stopped, unless it has ended", view.run.created_at + PREVIEW_SECONDS
+        return Wait((task,), f"it is working {on}{blocker}", attempt.launched_at, then, ends_at, is_working=not blocker)
     progress_at = attempt.progress_at or attempt.launched_at
     fate = "tried once more" if task.stalls < MAX_STALL_RETRIES else "the job fails"
     then = f"without progress it is killed, and {fate}"

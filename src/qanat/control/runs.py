@@ -189,6 +189,8 @@ def _after_attempts(view: RunView, now: float) -> tuple[list[Task], list[str]]:
 
 def _alerts(view: RunView) -> tuple[Alert, ...]:
     """One of each kind, however many tasks a lost worker ran."""
+    if view.run.kind is RunKind.PREVIEW:
+        return ()
     outcomes = (view.attempt_of(task).outcome for task in view.tasks if task.state is TaskState.RUNNING)
     causes = {_MISHAPS[outcome.state]: outcome.error or "" for outcome in outcomes if outcome.state in _MISHAPS}
     run, channels = view.run, view.needs.channels

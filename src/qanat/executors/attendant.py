@@ -17,7 +17,7 @@ from qanat.executors.terms import Terms, terms_of
 from qanat.model.assignment import Assignment
 from qanat.model.errors import QanatError
 from qanat.model.progress import Report
-from qanat.model.records import AttemptId, AttemptState, Outcome
+from qanat.model.records import AttemptId, AttemptState, Outcome, RunKind
 from qanat.runtime import channel as messages
 from qanat.store.attempts import AttemptStore
 from qanat.store.database import StoreUnavailable
@@ -54,6 +54,7 @@ class Attendant:
         self._log = open_log(attempt.run_id, ())
         self._origin = attempt.label
         self._needs_settling = True
+        self._secrets: set[str] = set()
         self._closing = closing
         self._watch = Watch(time.monotonic())
         self._wall_clock_offset = time.time() - time.monotonic()
@@ -86,9 +87,11 @@ class Attendant:
             pass
 
     def _outcome_of(self, assignment: Assignment) -> Outcome:
+        if assignment.obstacle:
+            return Outcome(AttemptState.FAILED, assignment.obstacle)
         try:
             terms = terms_of(assignment)
-            self._log = self._open_log(terms.log_id, terms.secrets)
+            self._conceal(terms, terms.secrets)
             self._origin, self._needs_settling = terms.origin, terms.needs_settling
             outcome = self._run(assignment, terms)
             if outcome is _DISMISSED and terms.needs_settling:
@@ -157,7 +160,9 @@ class Attendant:
             case messages.Confirm():
                 return self._liveness(lambda: store.is_live(attempt))
             case messages.SavePrepared(prepared, shares, followers):
-                return self._liveness(lambda: store.save_prepared(attempt, prepared, shares, followers))
+                return self._liveness(lambda: store.save_prepared(attempt, prepared, shares, followers, terms.secrets))
+            case messages.SaveCheckpoint(checkpoint) if terms.kind is not RunKind.JOB:
+                return self._liveness(lambda: store.save_outputs(attempt, checkpoint, time.time()))
             case messages.SaveCheckpoint(checkpoint):
                 seconds = time.monotonic() - watch.checkpoint_began_at if watch.checkpoint_began_at else 0
                 watch.checkpoint_began_at, watch.waiting_for, watch.counts = None, None, checkpoint.counts
@@ -188,8 +193,12 @@ class Attendant:
             case messages.LogRecord(_, level, text):
                 self._write(level, text)
             case messages.Conceal(secrets):
-                self._log = self._open_log(terms.log_id, (*terms.secrets, *secrets))
+                self._conceal(terms, secrets)
         return None
+
+    def _conceal(self, terms: Terms, secrets: Iterable[str]) -> None:
+        self._secrets.update(secrets)
+        self._log = self._open_log(terms.log_id, self._secrets)
 
     def _liveness(self, call: Callable[[], bool]) -> messages.Answer:
         return messages.Answer(self._patiently(call))

@@ -29,9 +29,12 @@ class Terms:
     needs_settling: bool = True
     """After an unclean end."""
     fails_cleanly: bool = False
+    kind: RunKind = RunKind.JOB
 
     def leaves_process_sound(self, outcome: Outcome) -> bool:
         """Otherwise a thread may still be blocked in a driver."""
+        if self.kind is RunKind.PREVIEW:  # It leaves its readers in mid-stream.
+            return False
         has_failed_cleanly = self.fails_cleanly and outcome.state is AttemptState.FAILED and outcome.is_settled is True
         return outcome.state is AttemptState.SUCCEEDED or has_failed_cleanly
 
@@ -41,7 +44,13 @@ def terms_of(assignment: Assignment) -> Terms:
     if assignment.kind is not RunKind.STEP:
         plan = plan_from_json(assignment.plan)
         return Terms(
-            attempt.run_id, attempt.label, assignment.phase, plan.secrets, plan.settings, lambda: slow_imports(plan)
+            attempt.run_id,
+            attempt.label,
+            assignment.phase,
+            plan.secrets,
+            plan.settings,
+            lambda: slow_imports(plan),
+            kind=assignment.kind,
         )
     order = StepOrder.from_json(assignment.plan)
     kind = KINDS[order.step["task_type"]]
@@ -54,6 +63,7 @@ def terms_of(assignment: Assignment) -> Terms:
         slow_imports=lambda: (ATTEMPT_MODULE, kind.module, *_drivers_of(order)),
         needs_settling=kind.needs_settling,
         fails_cleanly=True,
+        kind=RunKind.STEP,
     )
 
 

@@ -14,6 +14,8 @@ SERVERS = ""
 """The owner of every run that was submitted to the queue: whichever server leads."""
 MIN_JOB_ID = -(2**63)
 MAX_JOB_ID = 2**63 - 1
+PREVIEW_SECONDS = 120
+"""After this a preview is stopped, whether it waits or works."""
 
 
 class RunKind(StrEnum):
@@ -22,6 +24,8 @@ class RunKind(StrEnum):
     """It has steps, and no tasks."""
     STEP = "step"
     """One try at a Shell, Python, Sql or Http step. It has one task."""
+    PREVIEW = "preview"
+    """A look at a job's first rows, which writes nothing. It has one task for each pipeline."""
 
 
 class RunState(StrEnum):

@@ -41,6 +41,12 @@ def _log_thread_fault(fault: threading.ExceptHookArgs) -> None:
     log.debug("the traceback of an unexpected error in a thread", exc_info=fault.exc_value)
 
 
+def _preview(context: AttemptContext) -> None:
+    from qanat.runtime.previewing.attempt import run  # A job need not wait for these imports.
+
+    run(context)
+
+
 def _carry_out(assignment: Assignment, link: Link) -> Outcome:
     context = AttemptContext(assignment, link)
     try:
@@ -48,8 +54,9 @@ def _carry_out(assignment: Assignment, link: Link) -> Outcome:
             from qanat.runtime.steps.attempt import carry_out  # A job need not wait for these imports.
 
             return carry_out(assignment, link)
+        _ = context.plan  # Before anything can log a secret that the supervisor has not heard of.
         with watching_activity(context):
-            phases.run(context)
+            (_preview if assignment.kind is RunKind.PREVIEW else phases.run)(context)
     except Stopped:
         return Outcome(AttemptState.STOPPED, is_settled=context.is_settled)
     except QanatError as error:

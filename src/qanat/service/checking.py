@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from qanat.connectors.contract import Guarantee
@@ -65,26 +63,6 @@ def check_connected(plan: Plan) -> Findings:
                     else sink_options(sink).guarantee(sink.may_hold_checkpoint)
                 )
     return findings
-
-
-@contextmanager
-def collecting_warnings(take: Callable[[str], None]) -> Iterator[None]:
-    """Those that connectors and transforms log while they look at the tables. They are not masked."""
-    handler = _Warnings(take)
-    logging.getLogger("qanat").addHandler(handler)
-    try:
-        yield
-    finally:
-        logging.getLogger("qanat").removeHandler(handler)
-
-
-class _Warnings(logging.Handler):
-    def __init__(self, take: Callable[[str], None]) -> None:
-        super().__init__(logging.WARNING)
-        self._take = take
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._take(record.getMessage())
 
 
 def _tables_of(pipeline: Pipeline, described: Mapping[str, Sequence[Table]]) -> dict[str, tuple[Table, ...]]:

@@ -20,6 +20,7 @@ from qanat.service.alerts.lags import tell_of_lags
 from qanat.service.alerts.long_waits import tell_of_long_waits
 from qanat.service.alerts.postman import Postman
 from qanat.service.pools import Pools
+from qanat.service.previewing import queued as previews
 from qanat.service.run_logs import RunLogs
 from qanat.service.sampling import Sampler
 from qanat.store.database import StoreUnavailable
@@ -73,6 +74,7 @@ class Leading:
         coordinator = Coordinator(control, mandate, policy, executor, around)
 
         def tidy() -> bool:
+            previews.tidy(background, time.time())
             return housekeeping.tidy_store(background, policy.history_seconds, time.time())
 
         return [

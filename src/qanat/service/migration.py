@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -14,8 +14,10 @@ from qanat.model.errors import QanatError, Unsupported
 from qanat.model.masking import Masker
 from qanat.plan.differences import Difference, differences_in
 from qanat.plan.gaps import gaps_in
+from qanat.plan.model import Plan
 from qanat.plan.planner import plan_job
-from qanat.service.checking import check_connected, check_offline, collecting_warnings
+from qanat.runtime.collecting import collecting_warnings
+from qanat.service.checking import check_connected, check_offline
 
 
 class Verdict(StrEnum):
@@ -42,13 +44,15 @@ class Assessment:
         return Verdict.DIFFERS if self.differences else Verdict.UNCHANGED
 
 
-def assess(file: Path, variables: Mapping[str, str], connect: bool) -> Assessment:
-    """Nothing in the result holds a secret."""
+def assess(
+    file: Path, variables: Mapping[str, str], connect: bool, complete: Callable[[Plan], Plan] = lambda plan: plan
+) -> Assessment:
+    """`complete` looks up what the job names. Nothing in the result holds a secret."""
     document: Document | None = None
     mask = Masker(())
     try:
         document = read_job(file, variables)
-        plan = plan_job(document)
+        plan = complete(plan_job(document))
         mask = Masker(plan.secrets)
         warnings = list(plan.warnings)
         with collecting_warnings(warnings.append):

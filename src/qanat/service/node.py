@@ -17,6 +17,7 @@ from qanat.model.confinement import Confinement
 from qanat.model.errors import ConfigError
 from qanat.model.home import Home
 from qanat.model.records import Run, StopKind, Worker
+from qanat.plan.model import Plan
 from qanat.service import housekeeping, owners, starting, stopping
 from qanat.service.access.audit import Scribe
 from qanat.service.access.callers import note
@@ -29,6 +30,7 @@ from qanat.service.leading import Leading
 from qanat.service.logs.port import serving_logs
 from qanat.service.node_settings import NodeSettings
 from qanat.service.pools import Pools
+from qanat.service.previewing import queued as previews
 from qanat.service.relay import LEADER, Relay
 from qanat.service.run_logs import RunLogs
 from qanat.service.starting import Submission
@@ -135,6 +137,16 @@ class Node:
         note(stopping.ACTIONS[kind], run.title)
         self._hurry_leader()
         return run
+
+    def preview(self, plan: Plan) -> Run:
+        run = previews.start(self.store, plan, time.time())
+        note("preview", run.title)
+        self._hurry_leader()
+        return run
+
+    def stop_preview(self, run_id: str) -> None:
+        note("stop", previews.stop(self.store, run_id, time.time()).title)
+        self._hurry_leader()
 
     def health(self) -> Health:
         leadership = self._leading.leadership if self._leading else None

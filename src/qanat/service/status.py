@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from qanat.model.errors import UnknownJob
 from qanat.model.progress import Count, Counts, rejects_in
-from qanat.model.records import Run, RunKind, Task
+from qanat.model.records import PREVIEW_SECONDS, Run, RunKind, Task
 from qanat.plan.model import Plan, Plugin
 from qanat.plan.prepared import Prepared
 from qanat.plan.stored import plan_from_json
@@ -31,6 +31,9 @@ def find_run(store: Store, job_id: int) -> Run:
         return run
     if (other := store.runs.find_any(job_id)) and other.kind is RunKind.WORKFLOW:
         raise UnknownJob(f"{job_id} is a run of the workflow {other.name}, not a job", fix="use `qanat workflow`")
+    if other and other.kind is RunKind.PREVIEW:
+        cause = f"{job_id} is a preview of {other.name}, not a job"
+        raise UnknownJob(cause, fix=f"a preview ends by itself within {PREVIEW_SECONDS} s")
     if other and (parent := store.runs.parent_of(other)):
         cause = f"{job_id} is the step {other.name} of run {parent.job_id}, not a job"
         raise UnknownJob(cause, fix=f"use the run's id: qanat status {parent.job_id}")
@@ -39,7 +42,7 @@ def find_run(store: Store, job_id: int) -> Run:
 
 def status_of(store: Store, run_id: str) -> Status:
     view = store.runs.view(run_id)
-    plan = plan_from_json(store.runs.plan(run_id))
+    plan = plan_from_json(store.runs.outline(run_id))
     totals = store.history.totals(run_id)
     prepared = prepared_pipelines(store, run_id)
     tables = _tables(plan, prepared, totals.committed)

@@ -8,8 +8,8 @@ from qanat.model.errors import ConfigError
 from qanat.model.masking import Masker
 from qanat.plan.model import Plan
 from qanat.plan.syncing import require_comparable
+from qanat.runtime.host import Host
 from qanat.runtime.verifying.comparing import Comparer
-from qanat.runtime.verifying.host import Host
 from qanat.runtime.verifying.subjects import Sources
 from qanat.runtime.verifying.verdicts import Verdict
 from qanat.runtime.verifying.verification import verify

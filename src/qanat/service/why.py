@@ -42,7 +42,7 @@ def job_waits(store: Store, view: RunView, scene: Scene) -> list[Wait]:
     run = view.run
     scene = replace(scene, runs_ahead=store.queue.count_ahead(run, run.turn) if run.turn else 0)
     if run.kind is RunKind.JOB:
-        stall_seconds = plan_from_json(store.runs.plan(run.id)).settings.stall_timeout_seconds
+        stall_seconds = plan_from_json(store.runs.outline(run.id)).settings.stall_timeout_seconds
         scene = replace(scene, client_heard_at=store.clients.last_heard(run.id), stall_seconds=stall_seconds)
     return waits_of(view, replace(scene, blocker=blocker_of(store.database, run)))
 
@@ -59,7 +59,9 @@ def scene_of(store: Store, now: float, owner: str = SERVERS) -> Scene:
 
 def _of_ended(run: Run, parent: Run | None) -> Why:
     resume = f"`qanat resume {run.job_id}` goes on from its checkpoints"
-    if run.kind is not RunKind.JOB or run.parent_id:
+    if run.kind is RunKind.PREVIEW:
+        resume = "ask for the preview again"
+    elif run.kind is not RunKind.JOB or run.parent_id:
         operation = operation_to_go_on(run.state)
         which = parent.job_id if parent else run.job_id
         resume = f"`qanat workflow {operation} {which}` goes on with the steps that have not succeeded"

@@ -6,7 +6,7 @@ Every write names its attempt, changes nothing once that attempt has ended, and 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import astuple, replace
 
 import sqlalchemy as sa
@@ -14,12 +14,18 @@ import sqlalchemy as sa
 from qanat.model.assignment import Assignment
 from qanat.model.cursors import CursorSet, Holder
 from qanat.model.json import Json
+from qanat.model.keys import MissingKey
 from qanat.model.progress import Checkpoint, CheckpointNote, Report, counts_to_json, rejects_in
 from qanat.model.records import Attempt, AttemptId, AttemptState, Outcome, Phase, RunKind
+from qanat.model.references import Supplies, reference_in
 from qanat.model.step_order import StepOrder
+from qanat.plan.stored import needs_from_store
 from qanat.store.cursors import read_cursors, write_cursors
 from qanat.store.database import Database
+from qanat.store.outlines import sealed_prepared, sealed_values
+from qanat.store.resources import job_supplies, stored_secrets
 from qanat.store.rows import ATTEMPT_COLUMNS, IS_THE_LIVE_ATTEMPT, attempt_of, the
+from qanat.store.sealing import seals_of
 from qanat.store.tables import attempts, checkpoints, events, pipelines, plans, runs, tasks
 from qanat.store.workflows import contents_of
 
@@ -73,14 +79,22 @@ class AttemptStore:
         with self._database.reading() as connection:
             return connection.execute(_IS_LIVE, the(attempt)).first() is not None
 
-    def save_prepared(self, attempt: AttemptId, prepared: Json, share_count: int, follower_count: int = 0) -> bool:
+    def save_prepared(
+        self,
+        attempt: AttemptId,
+        prepared: Json,
+        share_count: int,
+        follower_count: int = 0,
+        secrets: Collection[str] = (),
+    ) -> bool:
         key = {"the_run_id": attempt.run_id, "the_pipeline": attempt.pipeline}
         with self._database.writing() as connection:
             # A pipeline of one share goes on in this attempt, and needs no room for more.
             if not _hold(connection, attempt, **({"keeps": None} if share_count <= 1 else {})):
                 return False
             counts = {"share_count": share_count, "follower_count": follower_count}
-            connection.execute(_PREPARE, key | {"prepared": prepared} | counts)
+            stored = sealed_prepared(seals_of(connection), prepared, secrets)
+            connection.execute(_PREPARE, key | {"prepared": stored} | counts)
         return True
 
     def save_checkpoint(self, attempt: AttemptId, checkpoint: Checkpoint, now: float, seconds_taken: float = 0) -> bool:
@@ -101,6 +115,12 @@ class AttemptStore:
                 its_task = {"run_id": attempt.run_id, "pipeline": attempt.pipeline, "task": attempt.task}
                 connection.execute(checkpoints.insert(), its_task | values)
         return True
+
+    def save_outputs(self, attempt: AttemptId, checkpoint: Checkpoint, now: float) -> bool:
+        """A step's or a preview's, which are the position of its checkpoint."""
+        with self._database.writing() as connection:
+            position = sealed_values(seals_of(connection), checkpoint.position)
+        return self.save_checkpoint(attempt, replace(checkpoint, position=position), now)
 
     def rejects_beside(self, attempt: AttemptId) -> int:
         """Those that the run's other tasks have committed."""
@@ -185,8 +205,7 @@ def _assignment(connection: sa.Connection, attempt: AttemptId) -> Assignment:
     looks_back = task.phase in (Phase.FOLLOW, Phase.FINISH)
     rows = connection.execute(_CHECKPOINTS if looks_back else _OWN_CHECKPOINT, the(attempt))
     saved = {row.task: Checkpoint.from_json(row.checkpoint) for row in rows}
-    order = StepOrder.from_json(task.plan) if task.kind == RunKind.STEP else None
-    return Assignment(
+    assignment = Assignment(
         attempt=attempt,
         job_id=task.job_id,
         phase=Phase(task.phase),
@@ -196,5 +215,19 @@ def _assignment(connection: sa.Connection, attempt: AttemptId) -> Assignment:
         checkpoint=saved.get(attempt.task, Checkpoint()),
         checkpoints=saved,
         kind=RunKind(task.kind),
-        files=contents_of(connection, order.workflow_id, order.files) if order else {},
     )
+    try:
+        return _opened(connection, assignment)
+    except MissingKey as error:  # The claim must stand, or the attempt would be launched for ever.
+        return replace(assignment, obstacle=str(error))
+
+
+def _opened(connection: sa.Connection, stored: Assignment) -> Assignment:
+    seals = seals_of(connection)
+    assignment = replace(stored, plan=seals.opened(stored.plan), prepared=seals.opened(stored.prepared))
+    if assignment.kind is RunKind.STEP:
+        order = StepOrder.from_json(assignment.plan)
+        supplies = Supplies(secrets=stored_secrets(connection, [reference_in(order.connection or {}, "password")]))
+        return replace(assignment, files=contents_of(connection, order.workflow_id, order.files), supplies=supplies)
+    names, references = needs_from_store(assignment.plan, assignment.attempt.pipeline)
+    return replace(assignment, supplies=job_supplies(connection, names, references) if names or references else None)

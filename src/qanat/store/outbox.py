@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from qanat.model.alerts import Alert, Letter, Subscription
-from qanat.model.records import Run
+from qanat.model.records import Run, RunKind
 from qanat.model.workflows import ResourceKind, StepState
 from qanat.store.database import Database
 from qanat.store.resources import bodies_of
@@ -79,7 +79,7 @@ class OutboxStore:
             sa.select(tickets.c.run_id).where(tickets.c.held_at.is_(None), began(tickets.c.since)),
             sa.select(steps.c.run_id).where(sa.text(f"state = '{StepState.WATCHING}'"), began(steps.c.since)),
         )
-        query = sa.select(*RUN_COLUMNS, runs.c.needs).where(runs.c.id.in_(waiting))
+        query = sa.select(*RUN_COLUMNS, runs.c.needs).where(runs.c.id.in_(waiting), runs.c.kind != RunKind.PREVIEW)
         with self._database.reading() as connection:
             found = [LongWait(run_of(row), tuple(row.needs["channels"])) for row in connection.execute(query)]
         return sorted((wait for wait in found if wait.run.state.is_live), key=lambda wait: wait.run.created_at)

@@ -28,9 +28,10 @@ _HOLDS = (
     .where(sa.text("tasks.state = 'RUNNING'"))
     .where(sa.select(runs.c.owner).where(_IS_ITS_RUN).scalar_subquery() == sa.bindparam("owner"))
 )
+_HAS_TASKS = sa.text(f"kind IN ('{RunKind.JOB}', '{RunKind.STEP}', '{RunKind.PREVIEW}')")
 _DUE = (
     sa.select(runs.c.id, sa.false().label("is_held"))
-    .where(_IS_OWNED, sa.text(f"kind IN ('{RunKind.JOB}', '{RunKind.STEP}')"), runs.c.review_at <= sa.bindparam("now"))
+    .where(_IS_OWNED, _HAS_TASKS, runs.c.review_at <= sa.bindparam("now"))
     .order_by(runs.c.review_at)
     .limit(sa.bindparam("limit"))
 )

@@ -28,6 +28,8 @@ from qanat.store.database import Database
 from qanat.store.leader import hold_term
 from qanat.store.namesakes import join_line
 from qanat.store.outbox import post
+from qanat.store.outlines import holds_secrets, sealed_plan
+from qanat.store.sealing import only_looking, seals_of
 from qanat.store.tables import attempts, checkpoints, clients, events, pipelines, plans, runs, submissions, tasks
 from qanat.store.tickets import give_up_tickets
 
@@ -129,7 +131,7 @@ class RunStore:
             connection.execute(its_children.filter_by(ended_at=None, stop_kind=None), stopped | {"review_at": AT_ONCE})
             connection.execute(its_children, {"is_awaited": False})
             _release(connection, run := rows.run_of(row), now)
-            post(connection, [ending_alert(run)] if run.parent_id is None else [], now)
+            post(connection, [] if run.parent_id or run.kind is RunKind.PREVIEW else [ending_alert(run)], now)
 
     def get(self, run_id: str) -> Run | None:
         with self._database.reading() as connection:
@@ -164,7 +166,13 @@ class RunStore:
         query = _SELECT_RUNS.add_columns(submissions.c.fingerprint).join(submissions).where(submissions.c.key == key)
         with self._database.reading() as connection:
             row = connection.execute(query).first()
-        return (rows.run_of(row), row[-1]) if row else None
+            return (rows.run_of(row), seals_of(connection).opened_digest(row[-1])) if row else None
+
+    def has_fingerprint(self, run: Run, fingerprint: str) -> bool:
+        if run.fingerprint == fingerprint:
+            return True
+        with self._database.reading() as connection:
+            return seals_of(connection).opened_digest(run.fingerprint) == fingerprint
 
     def live_outside_the_queue(self) -> list[Run]:
         """Those that a command runs by itself."""
@@ -176,10 +184,15 @@ class RunStore:
         with self._database.reading() as connection:
             if (row := connection.execute(_PLAN, {"the_run_id": run_id}).first()) is None:
                 raise UnknownJob("the job's history has just expired")
-        return row.plan
+            return seals_of(connection).opened(row.plan)
+
+    def outline(self, run_id: str) -> Json:
+        """Its plan to look at, which lacks the plugins' options if this process lacks the key."""
+        with only_looking():
+            return self.plan(run_id)
 
     def prepared(self, run_id: str) -> dict[int, Json]:
-        """By pipeline, for those that have prepared."""
+        """By pipeline, for those that have prepared. To look at: secrets in their shares may be masked."""
         query = sa.select(pipelines).where(pipelines.c.run_id == run_id, pipelines.c.share_count.is_not(None))
         with self._database.reading() as connection:
             return {row.number: row.prepared for row in connection.execute(query)}
@@ -197,12 +210,12 @@ def id_in_use(job_id: int) -> IdInUse:
 
 def insert_runs(connection: sa.Connection, new: Sequence[tuple[Changes, Papers]], now: float) -> None:
     """Table by table, so that a backfill takes few statements."""
-    its_runs = [rows.run_values(changes.run) | {"needs": papers.needs.to_json()} for changes, papers in new]
+    its_runs = [rows.run_values(changes.run) | _submitted(connection, changes.run, papers) for changes, papers in new]
     its_plans, its_pipelines, its_tasks = [], [], []
     for changes, papers in new:
         if count := len(papers.needs.pipelines):
             key = {"run_id": changes.run.id}
-            its_plans.append(key | {"plan": papers.plan})
+            its_plans.append(key | {"plan": sealed_plan(seals_of(connection), papers.plan)})
             its_pipelines += [key | {"number": number} for number in range(1, count + 1)]
             its_tasks += [key | vars(task) for task in changes.tasks]
     rows.insert_all(connection, _INSERT_RUN, its_runs)
@@ -219,17 +232,28 @@ def update_run(connection: sa.Connection, changes: Changes, papers: Papers | Non
     """False, with nothing written, if the run has changed since it was read."""
     run = changes.run
     values = rows.run_values(run) | {"the_run_id": run.id, "the_version": run.version, "version": run.version + 1}
-    del values["id"]
+    del values["id"], values["fingerprint"]
     if papers:
-        values["needs"] = papers.needs.to_json()
+        values |= _submitted(connection, run, papers)
     if not connection.execute(_UPDATE_RUN, values).rowcount:
         return False
     _write_parts(connection, changes, now)
     if papers:
-        connection.execute(plans.update().filter_by(run_id=run.id), {"plan": papers.plan})
+        plan = sealed_plan(seals_of(connection), papers.plan)
+        connection.execute(plans.update().filter_by(run_id=run.id), {"plan": plan})
         _write_receipts(connection, run, papers, now)
         join_line(connection, run, papers)
     return True
+
+
+def _submitted(connection: sa.Connection, run: Run, papers: Papers) -> dict[str, Json]:
+    return {"needs": papers.needs.to_json(), "fingerprint": _fingerprint(connection, run, papers)}
+
+
+def _fingerprint(connection: sa.Connection, run: Run, papers: Papers) -> str:
+    """In the clear, it would confirm a guess at a password."""
+    is_telling = run.kind is RunKind.WORKFLOW or holds_secrets(papers.plan)
+    return seals_of(connection).sealed_text(run.fingerprint) if is_telling else run.fingerprint
 
 
 def _copy_progress(connection: sa.Connection, from_run_id: str, to_run_id: str) -> None:
@@ -277,7 +301,8 @@ def _release(connection: sa.Connection, run: Run, now: float) -> None:
 
 def _write_receipts(connection: sa.Connection, run: Run, papers: Papers, now: float) -> None:
     if papers.key:
-        connection.execute(submissions.insert(), {"key": papers.key, "run_id": run.id, "fingerprint": run.fingerprint})
+        fingerprint = _fingerprint(connection, run, papers)
+        connection.execute(submissions.insert(), {"key": papers.key, "run_id": run.id, "fingerprint": fingerprint})
     if papers.has_client and run.state.is_live:
         connection.execute(clients.insert(), {"run_id": run.id, "heard_at": now})
 

@@ -1,6 +1,6 @@
 """A capture job's tables, whose source may move and whose target may catch up while they are compared."""
 
-from qanat.runtime.verifying.host import Host
+from qanat.runtime.host import Host
 from tests.connectors.cdc.rig import STREAMING, create, source_options
 from tests.runtime.sync.jobs import into
 from tests.runtime.verifying.helpers import firsts

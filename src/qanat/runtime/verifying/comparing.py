@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from qanat.data.batch import Batch
 from qanat.plan.model import Settings
+from qanat.runtime.host import Host
 from qanat.runtime.pacing import checkpoint_interval
 from qanat.runtime.verifying.findings import Findings, Remedy
-from qanat.runtime.verifying.host import Host
 from qanat.runtime.verifying.looking import Take, Tally, look
 from qanat.runtime.verifying.piles import Pile, Printed, Shelf, parts_of
 from qanat.runtime.verifying.printing import exact_prints, quick_prints

@@ -14,7 +14,7 @@ from qanat.connectors.contract import Fence
 from qanat.data.batch import Batch
 from qanat.runtime.connectors import blaming
 from qanat.runtime.flow import Origin
-from qanat.runtime.verifying.host import TICK_SECONDS, Host
+from qanat.runtime.host import TICK_SECONDS, Host
 from qanat.runtime.verifying.subjects import Sources, Subject
 
 _CLOSE_SECONDS = 0.5

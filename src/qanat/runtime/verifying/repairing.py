@@ -16,9 +16,9 @@ from qanat.data.batch import Batch
 from qanat.data.kinds import RowKind
 from qanat.model.errors import JobError
 from qanat.runtime.connectors import blaming
+from qanat.runtime.host import Host
 from qanat.runtime.verifying.comparing import Comparer, Outcome
 from qanat.runtime.verifying.findings import Remedy
-from qanat.runtime.verifying.host import Host
 from qanat.runtime.verifying.piles import Pile, Shelf
 from qanat.runtime.verifying.subjects import Subject
 from qanat.runtime.verifying.verdicts import Repair, Verdict

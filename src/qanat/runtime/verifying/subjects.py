@@ -19,9 +19,9 @@ from qanat.plan.model import Pipeline, Plugin, Settings
 from qanat.plan.plugins import sink_options, source_options
 from qanat.runtime.connectors import blaming, setting_of
 from qanat.runtime.flow import Flow, Origin
+from qanat.runtime.host import Host
 from qanat.runtime.pacing import Throttle
 from qanat.runtime.read_ahead import ReadAhead
-from qanat.runtime.verifying.host import Host
 
 _A_SOURCE_AND_A_SINK = 2
 

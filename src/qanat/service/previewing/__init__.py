@@ -1,1 +1,1 @@
-"""`qanat preview`: what a job would write, found out without writing."""
+"""Previews: in this process for `qanat preview`, and through the queue for the console."""

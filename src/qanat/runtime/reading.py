@@ -1,4 +1,4 @@
-"""Reads a source in this process, with no run behind it. Nothing is acknowledged, so its server remembers nothing."""
+"""Reads a source for a look at its rows. Nothing is acknowledged, so its server remembers nothing."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ from qanat.runtime.connectors import blaming
 from qanat.runtime.read_ahead import ReadAhead
 
 
-def events_of(source: Source, tables: Sequence[Table], plugin: Plugin) -> Generator[Event | None]:
+def events_of(
+    source: Source, tables: Sequence[Table], plugin: Plugin, fence: Fence | None = None
+) -> Generator[Event | None]:
     """Of tables that it has described. None comes now and then while it is silent."""
-    fence = Fence(ids.new_key(), pipeline=1, task=0, epoch=1, plugin=plugin.id, confirm=lambda: None)
+    fence = fence or Fence(ids.new_key(), pipeline=1, task=0, epoch=1, plugin=plugin.id, confirm=lambda: None)
     with blaming(plugin):
         shares = source.divide(tables, Pace(readers=1), fence)
     for share in shares:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from qanat.connectors.cdc.options import CaptureOptions, Startup
-from qanat.connectors.contract import Event, Reader
+from qanat.connectors.contract import Event, Fence, Reader
 from qanat.connectors.file.source.options import FileSourceOptions
 from qanat.connectors.jdbc.dialect import Selection, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
@@ -18,7 +18,7 @@ from qanat.data.table import Table
 from qanat.plan.model import Plugin
 from qanat.plan.plugins import source_options
 from qanat.runtime.connectors import blaming
-from qanat.service.reading import events_of, read_in_a_thread
+from qanat.runtime.reading import events_of, read_in_a_thread
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Head:
     """Some tables, which are read together from their start."""
 
     tables: Sequence[Table]
-    events: Callable[[], Generator[Event | None]]
+    events: Callable[[Fence], Generator[Event | None]]
 
 
 def heads_of(plugin: Plugin, setting: SourceSetting, most_rows: int) -> list[Head]:
@@ -36,7 +36,7 @@ def heads_of(plugin: Plugin, setting: SourceSetting, most_rows: int) -> list[Hea
         source = options.build(setting)
         tables = source.describe()
     if isinstance(source, JdbcEndpoint) and not _has_bounds(options):
-        return [Head([t], partial(read_in_a_thread, _Limited(source, t, most_rows), plugin)) for t in tables]
+        return [Head([table], partial(_limited, source, table, most_rows, plugin)) for table in tables]
     is_divisible = isinstance(options, FileSourceOptions | JdbcSourceOptions)
     groups = [[table] for table in tables] if is_divisible else [tables]
     return [Head(group, partial(events_of, source, group, plugin)) for group in groups]
@@ -55,18 +55,25 @@ def _has_bounds(options: SourceOptions) -> bool:
     return any(entry.partition_lower_bound or entry.partition_upper_bound for entry in entries)
 
 
+def _limited(
+    source: JdbcEndpoint, table: Table, most_rows: int, plugin: Plugin, fence: Fence
+) -> Generator[Event | None]:
+    return read_in_a_thread(_Limited(source, table, most_rows, fence), plugin)
+
+
 class _Limited(Reader):
     """One query with a LIMIT, since dividing a huge table takes time."""
 
-    def __init__(self, source: JdbcEndpoint, table: Table, most_rows: int) -> None:
+    def __init__(self, source: JdbcEndpoint, table: Table, most_rows: int, fence: Fence) -> None:
         self._source = source
         self._table = table
         self._most_rows = most_rows
+        self._fence = fence
         self._session: Session | None = None
 
     def __iter__(self) -> Iterator[Event]:
         source, table = self._source, self._table
-        session = self._session = source.connect(None)
+        session = self._session = source.connect(self._fence)
         if isinstance(source, JdbcSource):
             rows = source.source_sql(session, table, source.query_of(table))
         else:
