@@ -84,7 +84,7 @@ def test_commands_find_the_live_server_with_either_kind_of_password_and_load_no_
 
     assert jobs() == (0, "")
     assert jobs(QANAT_AUTH="me:other") == (1, f"error: {api.url}: the user name or password is wrong")
-    assert jobs(QANAT_AUTH="") == (1, f"error: {api.url}: it needs a user and a password")
+    assert jobs(QANAT_AUTH="") == (1, f"error: {api.url}: it needs a token, or a user and a password")
     assert jobs(QANAT_SERVER=f"http://me:{PASSWORD},@127.0.0.1")[0] == 2
     unreachable = dead_url.replace("//", f"//me:{quote(PASSWORD, safe='')}@")
     assert jobs(QANAT_SERVER=unreachable) == (1, f"error: cannot reach {dead_url}: Connection refused")

@@ -8,6 +8,7 @@ import typer
 
 from qanat.cli import access_app, cluster_app, copy_app, cursor_app, key_app, preview_app, verify_app
 from qanat.cli.commands import command_group, reporting_errors
+from qanat.cli.completion import completion
 from qanat.cli.parameters import (
     AsJson,
     ChosenId,
@@ -38,8 +39,8 @@ for _name, _group in {
     app.add_typer(_group, name=_name)
 
 
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
+def _print_version(context: typer.Context, is_asked: bool) -> None:
+    if is_asked and not context.resilient_parsing:  # Not while a shell completes.
         from importlib.metadata import version
 
         say(f"qanat {version('qanat')}")
@@ -102,6 +103,7 @@ for _command in (
     *preview_app.COMMANDS,
     *verify_app.COMMANDS,
     *cluster_app.COMMANDS,
+    completion,
     *access_app.COMMANDS,
 ):
     app.command()(_command)

@@ -1,9 +1,10 @@
 """The commands that start nodes and look after them. Each imports its work when it runs."""
 
-from collections.abc import Callable
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,6 +12,9 @@ from qanat.cli.commands import command_group, reporting_errors
 from qanat.cli.parameters import AsJson, pairs_of
 from qanat.cli.text import say
 from qanat.model.nodes import DRAIN_GRACE_SECONDS, MOST_GRACE_SECONDS, Role
+
+if TYPE_CHECKING:
+    from qanat.executors.nursery import Nursery
 
 _MOST_NAME_CHARACTERS = 100
 
@@ -36,8 +40,28 @@ AllowedHosts = Annotated[
     list[str] | None,
     typer.Option("--allowed-host", metavar="NAME", help="A further name by which callers address it. A glob."),
 ]
+TlsCert = Annotated[Path | None, typer.Option(metavar="FILE", help="Speak HTTPS, with this PEM certificate and chain.")]
+TlsKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's PEM key.")]
+LogFormat = Annotated[
+    Literal["plain", "json"] | None,
+    typer.Option(case_sensitive=False, help="Of this node's own log.  [default: QANAT_LOG_FORMAT, or plain]"),
+]
 
 store = command_group("Look after the store.")
+
+
+@contextmanager
+def _starting(role: Role, name: str | None, log_format: str | None) -> "Iterator[Nursery | None]":
+    """The nursery's imports overlap those of the node itself."""
+    from qanat.cli.node_log import is_json_wanted, node_log
+    from qanat.executors.nursery import Nursery
+
+    with (
+        reporting_errors(),
+        node_log(is_json_wanted(log_format), name),
+        closing(Nursery()) if role.runs_tasks else nullcontext() as nursery,
+    ):
+        yield nursery
 
 
 def server(
@@ -57,17 +81,17 @@ def server(
     ] = None,
     insecure: Insecure = False,
     allowed_hosts: AllowedHosts = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    log_format: LogFormat = None,
 ) -> None:
     """Answer SeaTunnel's REST API, and run the jobs of the queue. SIGTERM drains."""
     tag_values, role = pairs_of(tags, "--tag"), Role.MASTER if cluster or scheduler is not None else Role.BOTH
-    from qanat.executors.nursery import Nursery
-
-    with closing(Nursery()) if role.runs_tasks else nullcontext() as nursery, reporting_errors():
+    with _starting(role, name, log_format) as nursery:
         from qanat.cli.server import Flags, run_node
 
-        run_node(
-            Flags(host, port, slots, tag_values, config, insecure, role, name, scheduler, allowed_hosts or ()), nursery
-        )
+        flags = Flags(host, port, slots, tag_values, config, insecure, role, name, scheduler)
+        run_node(replace(flags, allowed_hosts=allowed_hosts or (), tls_cert=tls_cert, tls_key=tls_key), nursery)
 
 
 def worker(
@@ -84,18 +108,17 @@ def worker(
     config: Config = None,
     insecure: Insecure = False,
     allowed_hosts: AllowedHosts = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    log_format: LogFormat = None,
 ) -> None:
     """Run tasks for the cluster that QANAT_STORE names. SIGTERM drains."""
     tag_values = pairs_of(tags, "--tag")
-    from qanat.executors.nursery import Nursery
-
-    with closing(Nursery()) as nursery, reporting_errors():
+    with _starting(Role.WORKER, name, log_format) as nursery:
         from qanat.cli.server import Flags, run_node
 
-        run_node(
-            Flags(host, port, slots, tag_values, config, insecure, Role.WORKER, name, None, allowed_hosts or ()),
-            nursery,
-        )
+        flags = Flags(host, port, slots, tag_values, config, insecure, Role.WORKER, name)
+        run_node(replace(flags, allowed_hosts=allowed_hosts or (), tls_cert=tls_cert, tls_key=tls_key), nursery)
 
 
 def workers(as_json: AsJson = False) -> None:

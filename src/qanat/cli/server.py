@@ -6,7 +6,6 @@ import gc
 import logging
 import re
 import signal
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from types import FrameType
 
-from qanat.cli.text import printable
+from qanat.cli.node_log import name_the_node
 from qanat.connectors.extras import needing
 from qanat.executors.nursery import Nursery
 from qanat.model.credentials import Credentials
@@ -28,6 +27,7 @@ from qanat.server.config.hazelcast import MEMBER_PORT
 from qanat.server.config.host_names import host_globs
 from qanat.server.serving import serve
 from qanat.server.settings import ServerSettings
+from qanat.server.tls.settings import PemFiles
 
 log = logging.getLogger(__name__)
 
@@ -50,22 +50,25 @@ class Flags:
     name: str | None = None
     scheduler: str | None = None
     allowed_hosts: Sequence[str] = ()
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
 
 
 def run_node(flags: Flags, nursery: Nursery | None) -> None:
     settings = settings_from(Files.beside(flags.config, flags.role) if flags.config else Files(), flags)
     if flags.role is Role.WORKER:
-        settings = replace(settings, port=flags.port, member_port=None)
+        settings = replace(settings, port=flags.port, plain_port=None, member_port=None)
+        if flags.tls_cert and flags.port is None:
+            log.warning("--tls-cert has no effect without --port: between nodes there is always TLS")
     serve_until_signalled(settings, nursery)
 
 
 def settings_from(files: Files, flags: Flags) -> ServerSettings:
-    """Starts the server's log, with what the files say in vain."""
-    _log_to_stderr()
+    """Logs what the files say in vain."""
     has_shared_store = Home.from_environment().store_url is not None
     if flags.role is not Role.BOTH:
         _require_what_a_cluster_needs(flags.role, has_shared_store)
-    found = read_server_files(files, has_shared_store=has_shared_store)
+    found = read_server_files(files, has_shared_store, _pem_files(flags))
     settings = with_flags(found.settings, flags)
     for level, note in found.notes:
         log.log(level, "%s", note)
@@ -96,7 +99,7 @@ def with_flags(settings: ServerSettings, flags: Flags) -> ServerSettings:
     )
     if flags.port is not None:
         settings = replace(settings, port=flags.port, port_range=1)
-    if settings.port is None and settings.member_port is None and flags.role.may_lead:
+    if not settings.is_listening and flags.role.may_lead:
         settings = replace(settings, member_port=MEMBER_PORT)
     hosts = host_globs((host for each in flags.allowed_hosts for host in each.split(",")), "--allowed-host")
     return replace(
@@ -106,6 +109,15 @@ def with_flags(settings: ServerSettings, flags: Flags) -> ServerSettings:
         is_insecure=flags.is_insecure or settings.is_insecure,
         allowed_hosts=(*settings.allowed_hosts, *hosts),
     )
+
+
+def _pem_files(flags: Flags) -> PemFiles | None:
+    if flags.tls_cert and flags.tls_key:
+        return PemFiles(flags.tls_cert, flags.tls_key)
+    if flags.tls_cert or flags.tls_key:
+        given, missing = ("--tls-cert", "--tls-key") if flags.tls_cert else ("--tls-key", "--tls-cert")
+        raise ConfigError(f"it needs {missing} too", at=given, fix="give both; they may name the same file")
+    return None
 
 
 def _require_what_a_cluster_needs(role: Role, has_shared_store: bool) -> None:
@@ -157,19 +169,4 @@ def serve_until_signalled(
     signal.signal(signal.SIGTERM, handle)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # Under nohup it must stay ignored.
         signal.signal(signal.SIGHUP, handle)
-    serve(settings, Home.from_environment(), nursery, wait_for_stop)
-
-
-class _PlainFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record), sys.stderr)
-
-
-def _log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)-7s %(message)s"))
-    # Other libraries log a traceback for each lost connection, which the loops report in their own words.
-    logging.getLogger().addHandler(logging.NullHandler())
-    for name, level in (("qanat", logging.INFO), ("uvicorn.error", logging.ERROR)):
-        logging.getLogger(name).setLevel(level)
-        logging.getLogger(name).addHandler(handler)
+    serve(settings, Home.from_environment(), nursery, name_the_node, wait_for_stop)

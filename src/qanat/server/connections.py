@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import resource
 from contextlib import suppress
 
@@ -11,6 +12,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 _FIRST_REQUEST_SECONDS = 30
 _MOST_DESCRIPTORS = 65_536
 _CALLERS_SHARE = 0.25
+_MOST_TLS_CALLERS = 1024
+"""asyncio gives each a buffer of 256 KiB."""
 
 
 def raise_descriptor_limit() -> None:
@@ -21,22 +24,30 @@ def raise_descriptor_limit() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
+def most_callers(*, is_tls: bool) -> float:
+    descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    share = math.inf if descriptors == resource.RLIM_INFINITY else descriptors * _CALLERS_SHARE
+    return min(share, _MOST_TLS_CALLERS) if is_tls else share
+
+
 class BoundedProtocol(HttpToolsProtocol):
     """Past the limit, the connection that has had no request for longest makes way. If all are busy, the new one."""
 
     _asked_at = 0.0
+    _has_made_way = False
+    """One that is merely closing still counts: under TLS, that waits for the caller."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._asked_at = self.loop.time()
         self._deadline = self.loop.call_later(_FIRST_REQUEST_SECONDS, transport.abort)
-        if len(self.connections) > (limit := resource.getrlimit(resource.RLIMIT_NOFILE)[0] * _CALLERS_SHARE):
-            still_open = [
-                c for c in self.connections if isinstance(c, BoundedProtocol) and not c.transport.is_closing()
-            ]
-            if len(still_open) > limit > 0:
+        if len(self.connections) > (limit := most_callers(is_tls=self.scheme == "https")):
+            still_open = [c for c in self.connections if isinstance(c, BoundedProtocol) and not c._has_made_way]
+            if len(still_open) > limit:
                 idle = (each for each in still_open if each.cycle is None or each.cycle.response_complete)
-                min(idle, key=lambda each: each._asked_at).transport.abort()
+                longest = min(idle, key=lambda each: each._asked_at)
+                longest._has_made_way = True
+                longest.transport.abort()
 
     def on_headers_complete(self) -> None:
         self._deadline.cancel()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ipaddress
 import logging
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from qanat.executors.ports import ANY_PORT, Interface, PortInUse, address_text
 from qanat.model.errors import ConfigError
@@ -17,9 +18,21 @@ log = logging.getLogger(__name__)
 _LAST_PORT = 65_535
 
 
+@dataclass(frozen=True)
+class Listener:
+    socket: socket.socket
+    url: str
+    is_tls: bool
+    is_plain_on_loopback: bool = False
+    """Whether a TLS port also takes plain HTTP from this machine."""
+
+    def close(self) -> None:
+        self.socket.close()
+
+
 def require_a_guard(settings: ServerSettings, has_tokens: bool) -> None:
-    is_listening = settings.port is not None or settings.member_port is not None
-    if is_listening and not (is_on_loopback(settings) or has_tokens or settings.credentials or settings.is_insecure):
+    is_guarded = has_tokens or settings.credentials
+    if settings.is_listening and not (is_on_loopback(settings) or is_guarded or settings.is_insecure):
         raise ConfigError(
             "anyone who can reach this address could read and write whatever this machine can",
             at=f"--host {settings.node.host}",
@@ -32,23 +45,41 @@ def is_on_loopback(settings: ServerSettings) -> bool:
     return Interface(settings.node.host, ANY_PORT).address.is_loopback
 
 
-def listeners_for(settings: ServerSettings) -> Iterator[socket.socket]:
-    if settings.port is not None:
+def warn_of_plain_text(settings: ServerSettings, listeners: Sequence[Listener], has_tokens: bool) -> None:
+    plain = " and ".join(each.url for each in listeners if not each.is_tls)
+    if plain and settings.tls and settings.tls.trusted:
+        log.warning("callers need no client certificate on %s; to close it, set enable-http: false", plain)
+    if plain and (has_tokens or settings.credentials) and not is_on_loopback(settings):
+        fix = "set enable-http: false" if settings.tls else "give --tls-cert and --tls-key, or set enable-https"
+        log.warning("passwords and tokens cross the network unencrypted on their way to %s; %s", plain, fix)
+
+
+def listeners_for(settings: ServerSettings) -> Iterator[Listener]:
+    host, tls = settings.node.host, settings.tls
+    for port, count, is_tls in (
+        (settings.port, settings.port_range, tls is not None),
+        (settings.plain_port, settings.plain_port_range, False),
+    ):
         try:
-            yield _listen(settings, settings.port, settings.port_range)
+            if port is not None:
+                yield _listen(host, port, count, is_tls)
         except PortInUse as error:
             # Under SeaTunnel a worker shares its seatunnel.yaml, and often its machine, with a master.
             if settings.node.role is not Role.WORKER or settings.member_port is None:
                 raise
             log.info("%s, so this worker answers only on its member port", error.cause)
     if settings.member_port is not None:
-        yield _listen(settings, settings.member_port, settings.member_port_range)
+        listener = _listen(host, settings.member_port, settings.member_port_range, tls is not None)
+        yield replace(listener, is_plain_on_loopback=not (settings.is_member_port_tls_only or (tls and tls.trusted)))
 
 
-def _listen(settings: ServerSettings, first_port: int, port_count: int) -> socket.socket:
-    return Interface(settings.node.host, range(first_port, min(first_port + port_count, _LAST_PORT + 1))).listen()
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return "http://" + address_text(socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host, port)
+def _listen(host: str, first_port: int, port_count: int, is_tls: bool) -> Listener:
+    opened = Interface(host, range(first_port, min(first_port + port_count, _LAST_PORT + 1))).listen()
+    # Or a reply's body waits until its head has been acknowledged. Accepted connections inherit this.
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    address, port = opened.getsockname()[:2]
+    if ipaddress.ip_address(address).is_unspecified:
+        address = socket.gethostname()
+    elif is_tls:
+        address = host  # A certificate has the name, and seldom the address.
+    return Listener(opened, f"{'https' if is_tls else 'http'}://{address_text(address, port)}", is_tls)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from qanat.model.credentials import Credentials
+from qanat.server.tls.settings import TlsSettings
 from qanat.service.node_settings import NodeSettings
 
 
@@ -25,3 +26,14 @@ class ServerSettings:
     allowed_hosts: tuple[str, ...] = ()
     """The names by which callers may address it, beyond its own. Each is a glob, in lower case and without a port."""
     cluster_name: str = "seatunnel"
+    tls: TlsSettings | None = None
+    """With it, `port` and `member_port` speak HTTPS."""
+    plain_port: int | None = None
+    """SeaTunnel's HTTP port, where that is open beside its HTTPS one."""
+    plain_port_range: int = 1
+    is_member_port_tls_only: bool = False
+    """Otherwise it also takes plain HTTP from this machine, unless callers need certificates."""
+
+    @property
+    def is_listening(self) -> bool:
+        return any(port is not None for port in (self.port, self.plain_port, self.member_port))

@@ -210,7 +210,7 @@ def test_an_unknown_key_is_warned_of_with_the_nearest_name(read, text, meant):
         ("http: hunter2", "must be a section"),
         ("http: {enable-basic-auth: hunter2}", "true or false"),
         ("http: {context-path: '/{hunter2}'}", "plain path"),
-        ("http: {enable-https: true}", "enable-https is not supported"),
+        ("http: {enable-https: true}", "enable-https needs a certificate"),
         ("http: {enable-basic-auth: true, basic-auth-password: [hunter2]}", "must be text"),
         ("http: {enable-basic-auth: true, basic-auth-password: &hunter2 }", "is empty"),
         ("http: {enable-basic-auth: true, basic-auth-password: #hunter2\n    }", "is empty"),

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from qanat.cli.client.interface import Client
-from qanat.model.credentials import Credentials
+from qanat.model.credentials import Bearer, Credentials
 
 if TYPE_CHECKING:
     from qanat.service.workflows.interface import Workflows
@@ -18,7 +18,7 @@ def client_of_environment() -> Client:
     if servers := os.environ.get("QANAT_SERVER", "").strip():
         from qanat.cli.client.remote import HttpClient
 
-        return HttpClient(servers.split(","), Credentials.from_environment())
+        return HttpClient(servers.split(","), Bearer.from_environment() or Credentials.from_environment())
 
     from qanat.cli.client.direct import StoreClient
     from qanat.model.home import Home

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, urlsplit
 
+from qanat.model.credentials import Bearer
 from qanat.model.errors import ConfigError
 
 _FIX = (
@@ -29,7 +30,7 @@ class Member:
         return f"{'https' if self.is_tls else 'http'}://{host}:{self.port}{self.path}"
 
 
-def member_of(text: str, credentials: tuple[str, str] | None, setting: str) -> Member:
+def member_of(text: str, credentials: tuple[str, str] | Bearer | None, setting: str) -> Member:
     """The URL's own user and password win over `credentials`."""
     try:
         url = urlsplit(text.strip())
@@ -45,6 +46,11 @@ def member_of(text: str, credentials: tuple[str, str] | None, setting: str) -> M
             unquote(url.username, errors="surrogateescape"),
             unquote(url.password or "", errors="surrogateescape"),
         )
-    authorization = credentials and "Basic " + base64.b64encode(os.fsencode(":".join(credentials))).decode()
     is_tls, path = url.scheme == "https", quote(os.fsencode(url.path.rstrip("/")), safe="/%")
-    return Member(is_tls, host, port or (443 if is_tls else 80), path, authorization)
+    return Member(is_tls, host, port or (443 if is_tls else 80), path, _header_of(credentials) if credentials else None)
+
+
+def _header_of(credentials: tuple[str, str] | Bearer) -> str:
+    if isinstance(credentials, Bearer):
+        return f"Bearer {credentials.token}"
+    return "Basic " + base64.b64encode(os.fsencode(":".join(credentials))).decode()

@@ -15,6 +15,7 @@ from qanat.cli.client.queries import query_of
 from qanat.cli.client.remote_administration import HttpAdministration
 from qanat.cli.client.transport import Request, Transport
 from qanat.jobfile.portable import document_to_json
+from qanat.model.credentials import Bearer
 from qanat.model.errors import TransientError, UnknownJob
 from qanat.model.json import Json
 from qanat.model.records import MAX_JOB_ID, RunState, StopKind
@@ -35,7 +36,7 @@ class HttpClient(Client):
     def __init__(
         self,
         urls: Sequence[str],
-        credentials: tuple[str, str] | None = None,
+        credentials: tuple[str, str] | Bearer | None = None,
         connect_seconds: float = 5,
         setting: str = "QANAT_SERVER",
     ) -> None:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from http.client import BadStatusLine, HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from ssl import SSLEOFError
 
 from qanat.cli.client.interface import Unreachable
 from qanat.cli.client.members import Member
+from qanat.cli.client.tls import HandshakeRefused, context_of_environment, refusal_in
 from qanat.model.errors import ConfigError, IdInUse, QanatError, QueueFull, TransientError, UnknownJob
 from qanat.model.json import Json
 
@@ -24,6 +27,11 @@ _REFUSALS = {
     503: TransientError,
 }
 _GATEWAY_FAULTS = (502, 503, 504)
+_UNKNOWN_CALLER = {
+    "": "it needs a token, or a user and a password",
+    "Basic": "the user name or password is wrong",
+    "Bearer": "the token is wrong, or no longer valid",
+}
 
 
 @dataclass(frozen=True)
@@ -44,15 +52,16 @@ class Transport:
         self._connect_seconds = connect_seconds
         self._setting = setting
         self._first = 0
+        self._tls = context_of_environment() if any(member.is_tls for member in members) else None
 
     def json(self, request: Request, keys: frozenset[str] = frozenset()) -> Json:
         """The reply must be an object with these keys."""
-        failures: list[TransientError] = []
+        failures: list[QanatError] = []
         for member in self._in_turn():
             try:
                 with self._exchange(member, request) as reply:
                     answer = _parsed(reply.read())
-            except TransientError as failure:
+            except (TransientError, HandshakeRefused) as failure:
                 failures.append(failure)
                 continue
             if not isinstance(answer, dict) or not keys <= answer.keys():
@@ -61,7 +70,7 @@ class Transport:
         raise self._all_of(failures)
 
     def text(self, request: Request) -> Iterator[bytes]:
-        failures: list[TransientError] = []
+        failures: list[QanatError] = []
         for member in self._in_turn():
             has_begun = False
             try:
@@ -72,7 +81,7 @@ class Transport:
                         has_begun = True
                         yield piece
                 return
-            except TransientError as failure:
+            except (TransientError, HandshakeRefused) as failure:
                 if has_begun:
                     raise
                 failures.append(failure)
@@ -94,7 +103,8 @@ class Transport:
 
     @contextmanager
     def _exchange(self, member: Member, request: Request) -> Iterator[HTTPResponse]:
-        kind = HTTPSConnection if member.is_tls else HTTPConnection
+        outage: TransientError
+        kind = partial(HTTPSConnection, context=self._tls) if member.is_tls else HTTPConnection
         headers = {"Content-Type": "application/json", **request.headers}
         if member.authorization:
             headers["Authorization"] = member.authorization
@@ -102,10 +112,12 @@ class Transport:
             try:
                 connection.connect()
             except OSError as error:
-                raise Unreachable(f"cannot reach {member}: {_words(error)}") from None
+                outage = Unreachable(f"cannot reach {member}: {_words(error)}")
+                raise refusal_in(error, str(member)) or outage from None
             try:
                 connection.sock.settimeout(request.seconds)
-                connection.request(request.method, member.path + request.path, request.body, headers)
+                with suppress(ConnectionError, SSLEOFError):  # A server that has hung up may have said why.
+                    connection.request(request.method, member.path + request.path, request.body, headers)
                 with connection.getresponse() as reply:
                     if reply.status != 200:
                         raise self._refusal(member, reply)
@@ -113,12 +125,13 @@ class Transport:
             except (OSError, HTTPException) as error:
                 if type(error) is BadStatusLine:  # Its subclass is a connection that was closed without a word.
                     raise self.not_qanat(member, ": it does not speak HTTP") from None
-                raise TransientError(f"lost the connection to {member}: {_words(error)}") from None
+                outage = TransientError(f"lost the connection to {member}: {_words(error)}")
+                raise refusal_in(error, str(member)) or outage from None
 
     def _refusal(self, member: Member, reply: HTTPResponse) -> QanatError:
         if reply.status == 401:
-            cause = "the user name or password is wrong" if member.authorization else "it needs a user and a password"
-            return QanatError(cause, at=str(member), fix="set QANAT_AUTH=user:password, or put them in the URL")
+            fix = "set QANAT_TOKEN to a token from `qanat token create`, or else QANAT_AUTH=user:password"
+            return QanatError(_UNKNOWN_CALLER[(member.authorization or "").partition(" ")[0]], at=str(member), fix=fix)
         match _parsed(reply.read(_PIECE_BYTES * 16)):
             case {"status": "fail", "message": str(message)}:
                 return _REFUSALS.get(reply.status, QanatError)(message)
@@ -126,9 +139,9 @@ class Transport:
             return TransientError(f"{member} answers with HTTP status {reply.status}")
         return self.not_qanat(member, f" (HTTP status {reply.status})")
 
-    def _all_of(self, failures: Sequence[TransientError]) -> TransientError:
-        if sent := [failure for failure in failures if not isinstance(failure, Unreachable)]:
-            return sent[0]
+    def _all_of(self, failures: Sequence[QanatError]) -> QanatError:
+        if reached := [failure for failure in failures if not isinstance(failure, Unreachable)]:
+            return min(reached, key=lambda failure: isinstance(failure, HandshakeRefused))  # What was sent is in doubt.
         return Unreachable("; ".join(map(str, failures)), fix=f"start `qanat server`, or check {self._setting}")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
@@ -9,8 +10,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from qanat.cli.node_log import is_json_wanted, node_log
 from qanat.cli.seatunnel import arguments, pid_file
-from qanat.cli.seatunnel.arguments import CLUSTER, HELP, JVM_OPTION, USAGE_CODE, Flag, Takes
+from qanat.cli.seatunnel.arguments import CLUSTER, HELP, JVM_OPTION, USAGE_CODE, Arguments, Flag, Takes
 from qanat.cli.seatunnel.connecting import cluster_client
 from qanat.cli.seatunnel.daemon import in_background
 from qanat.cli.text import say
@@ -19,6 +21,8 @@ from qanat.model.nodes import Role
 from qanat.server.config.files import Files
 from qanat.server.config.hazelcast import MEMBER_PORT
 from qanat.service.shapes import NodeReport
+
+log = logging.getLogger(__name__)
 
 DAEMON = Flag("-d --daemon", "Run in the background, and return once the server answers.")
 ROLE = Flag("-r --role", "master, worker, or master_and_worker, which is the default.", "ROLE", Takes.ONE)
@@ -33,13 +37,14 @@ def run(words: Sequence[str], seatunnel_home: Path) -> int:
     if HELP in given:
         say(arguments.usage("seatunnel-cluster.sh", _FLAGS))
         return USAGE_CODE
-    for remark in arguments.remarks(given):
-        say(f"warning: {remark}", sys.stderr)
+    if MEMBER in given or not is_json_wanted():
+        for remark in arguments.remarks(given):
+            say(f"warning: {remark}", sys.stderr)
     if MEMBER in given:
         _print_members(Files.under(seatunnel_home), given.one(CLUSTER))
         return 0
     role = Role(given.choice(ROLE, list(Role)))
-    serve = partial(_serve, seatunnel_home, given.one(CLUSTER), role)
+    serve = partial(_serve, seatunnel_home, given, role)
     if DAEMON in given:
         log_name = f"seatunnel-engine-{'server' if role is Role.BOTH else role}.log"
         return in_background(pid_file.logs_folder(seatunnel_home) / log_name, serve)
@@ -47,14 +52,20 @@ def run(words: Sequence[str], seatunnel_home: Path) -> int:
     return 0
 
 
-def _serve(seatunnel_home: Path, cluster_name: str | None, role: Role, on_ready: Callable[[], None]) -> None:
-    with closing(Nursery()) if role.runs_tasks else nullcontext() as nursery:
+def _serve(seatunnel_home: Path, given: Arguments, role: Role, on_ready: Callable[[], None]) -> None:
+    is_json = is_json_wanted()
+    with (
+        node_log(is_json, code_of=lambda error: 1),
+        closing(Nursery()) if role.runs_tasks else nullcontext() as nursery,
+    ):
         from qanat.cli.server import Flags, serve_until_signalled, settings_from
 
+        for remark in arguments.remarks(given) if is_json else ():
+            log.warning("%s", remark)
         settings = settings_from(Files.under(seatunnel_home, role), Flags(role=role))
         if settings.member_port is None:  # `seatunnel.sh` looks for it there.
             settings = replace(settings, member_port=MEMBER_PORT if role.may_lead else _WORKER_MEMBER_PORT)
-        settings = replace(settings, cluster_name=cluster_name or settings.cluster_name)
+        settings = replace(settings, cluster_name=given.one(CLUSTER) or settings.cluster_name)
         with pid_file.claimed(seatunnel_home, settings.cluster_name, role):
             serve_until_signalled(settings, nursery, on_ready)
 

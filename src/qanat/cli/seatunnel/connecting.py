@@ -11,7 +11,7 @@ from qanat.cli.client.interface import Unreachable
 from qanat.cli.client.remote import HttpClient
 from qanat.cli.seatunnel.printing import print_notes
 from qanat.cli.text import say
-from qanat.model.credentials import Credentials
+from qanat.model.credentials import Bearer, Credentials
 from qanat.model.errors import QanatError
 from qanat.server.config import engine, hazelcast
 from qanat.server.config.files import Files
@@ -29,9 +29,13 @@ def cluster_client(files: Files, cluster_name: str | None) -> HttpClient:
     if servers := os.environ.get("QANAT_SERVER", "").strip():
         urls, setting = servers.split(","), "QANAT_SERVER"
     else:
-        urls = [member.url for member in settings.members]
+        urls = [member.url(settings.is_tls) for member in settings.members]
         setting = f"cluster-members in {files.client or 'hazelcast-client.yaml'}"
-    credentials = Credentials.from_environment() or engine.credentials(engine_keys_if_readable(files))
+    credentials = (
+        Bearer.from_environment()
+        or Credentials.from_environment()
+        or engine.credentials(engine_keys_if_readable(files))
+    )
     client = HttpClient(urls, credentials, _CONNECT_SECONDS, setting)
     found = _first_answer(client, settings.connect_seconds, setting)["cluster_name"]
     if (wanted := cluster_name or settings.cluster_name) not in (None, found):

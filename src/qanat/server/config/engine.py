@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from qanat.jobfile.yaml_tree import shown
 from qanat.model.credentials import Credentials
 from qanat.model.needs import Allocation, Policy, Strategy
 from qanat.model.nodes import ProcessLimits
+from qanat.server.config import https
 from qanat.server.config.host_names import host_globs
 from qanat.server.config.keys import LAST_PORT, Keys, Vocabulary, as_integer
 from qanat.server.settings import ServerSettings
+from qanat.server.tls.settings import PemFiles
 from qanat.service.node_settings import NodeSettings
 
 _DEFAULT_SLOTS = 2
 _MOST_SLOTS = 100_000
 _DEFAULT_PORT_RANGE = 100
+_DEFAULT_HTTPS_PORT = 8443
 _DEFAULT_ACCOUNT = "admin"
 _DEFAULT_PROGRESS_SECONDS = 60
 _CONTEXT_PATH = re.compile(r"(?:/(?!\.+(?:/|$))[A-Za-z0-9._~-]+)*")
@@ -33,7 +37,8 @@ VOCABULARY = Vocabulary(
         *_under("engine", "history-job-expire-minutes job-schedule-strategy print-job-metrics-info-interval"),
         *_under("engine.slot-service", "dynamic-slot slot-num slot-allocate-strategy"),
         *_under("engine.checkpoint", "interval timeout"),
-        *_under("engine.http", "enable-http port context-path enable-dynamic-port port-range enable-https"),
+        *_under("engine.http", "enable-http port context-path enable-dynamic-port port-range"),
+        *https.NAMES,
         *_under("engine.http", "enable-basic-auth basic-auth-username basic-auth-password"),
         "engine.telemetry.logs.scheduled-deletion-enable",
         *_under("qanat", "host insecure queue-limit connections-per-database connection-caps min-free-memory-mb"),
@@ -56,21 +61,15 @@ VOCABULARY = Vocabulary(
         "schema changes take no checkpoint of their own": ["engine.checkpoint.schema-change-timeout"],
         "metrics are always served": ["engine.telemetry.metric.enabled"],
         "job events are not posted anywhere": _under("engine.event-report-http", "url headers"),
-        "HTTPS is not served": [
-            *_under("engine.http", "https-port key-store-path key-store-password key-manager-password"),
-            *_under("engine.http", "trust-store-path trust-store-password"),
-        ],
     },
     refused={"import": "copy the other file's keys into this one"},
 )
 
 
-def server_settings(keys: Keys, has_member_port: bool) -> ServerSettings:
-    if keys.boolean("engine.http.enable-https", False):
-        fix = "set it to false, and put a proxy that speaks HTTPS in front of the server"
-        raise keys.error("engine.http.enable-https", "is not supported, and plain HTTP is no stand-in for it", fix)
-    port, port_range = _ports(keys, has_member_port)
-    return ServerSettings(
+def server_settings(keys: Keys, has_member_port: bool, pem_files: PemFiles | None) -> ServerSettings:
+    has_https_port = keys.boolean(https.SWITCH, False)
+    port, port_range = _ports(keys, not has_https_port and ("engine.http.port" in keys or not has_member_port))
+    settings = ServerSettings(
         node=node_settings(keys),
         port=port,
         port_range=port_range,
@@ -78,7 +77,14 @@ def server_settings(keys: Keys, has_member_port: bool) -> ServerSettings:
         credentials=credentials(keys),
         is_insecure=keys.boolean("qanat.insecure", False),
         allowed_hosts=_allowed_hosts(keys),
+        tls=https.tls_settings(keys, pem_files),
     )
+    if not has_https_port:
+        return settings
+    https_port = keys.integer(https.PORT, _DEFAULT_HTTPS_PORT, 0, LAST_PORT)
+    if port and port == https_port:
+        raise keys.error(https.SWITCH, "needs a port of its own", "change https-port, or set enable-http: false")
+    return replace(settings, port=https_port, port_range=1, plain_port=port, plain_port_range=port_range)
 
 
 def credentials(keys: Keys) -> Credentials | None:
@@ -99,9 +105,9 @@ def progress_seconds(keys: Keys) -> float:
     return keys.number("engine.print-job-metrics-info-interval", _DEFAULT_PROGRESS_SECONDS)
 
 
-def _ports(keys: Keys, has_member_port: bool) -> tuple[int | None, int]:
+def _ports(keys: Keys, is_open_by_default: bool) -> tuple[int | None, int]:
     first, is_dynamic, count = _under("engine.http", "port enable-dynamic-port port-range")
-    if not keys.boolean("engine.http.enable-http", first in keys or not has_member_port):
+    if not keys.boolean("engine.http.enable-http", is_open_by_default):
         keys.ignore((first, is_dynamic, count), "enable-http is not true")
         return None, 1
     port = keys.integer(first, ServerSettings.port, 0, LAST_PORT)

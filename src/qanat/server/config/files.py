@@ -13,6 +13,7 @@ from qanat.model.nodes import Role
 from qanat.server.config import engine, hazelcast
 from qanat.server.config.keys import Keys, Note, Vocabulary
 from qanat.server.settings import ServerSettings
+from qanat.server.tls.settings import PemFiles
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,10 @@ class Found:
     """Set if the files name no address to listen on, yet suggest that other machines call."""
 
 
-def read_server_files(files: Files, has_shared_store: bool) -> Found:
+def read_server_files(files: Files, has_shared_store: bool, pem_files: PemFiles | None = None) -> Found:
+    """`pem_files` are those of the flags, which win."""
     own, member = files.engine_keys(), files.member_keys()
-    settings = hazelcast.with_member(engine.server_settings(own, hazelcast.has_member_port(member)), member)
+    settings = hazelcast.with_member(engine.server_settings(own, hazelcast.has_member_port(member), pem_files), member)
     peers = hazelcast.peers(member, has_shared_store)
     engine.progress_seconds(own)  # Only clients use it, but a bad value is better found now.
     sign = None if "qanat.host" in own else _sign_of_remote_callers(settings, peers, member)

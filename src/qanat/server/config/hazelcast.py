@@ -15,6 +15,7 @@ MEMBER_PORT = 5801
 MEMBER_LIST = "network.join.tcp-ip.member-list"
 CLUSTER_MEMBERS = "network.cluster-members"
 
+_TLS = "network.ssl.enabled"
 _CONNECT_TIMEOUT = "connection-strategy.connection-retry.cluster-connect-timeout-millis"
 _DEFAULT_CONNECT_MILLISECONDS = 3000
 _DEFAULT_PORT_COUNT = 100
@@ -33,7 +34,7 @@ MEMBER_VOCABULARY = Vocabulary(
         "network.port.auto-increment",
         "network.port.port-count",
         "network.join.tcp-ip.enabled",
-        "network.ssl.enabled",
+        _TLS,
         MEMBER_LIST,
         *_SWITCHES,
     ],
@@ -49,7 +50,7 @@ MEMBER_VOCABULARY = Vocabulary(
 
 CLIENT_VOCABULARY = Vocabulary(
     "hazelcast-client",
-    used=["cluster-name", CLUSTER_MEMBERS, _CONNECT_TIMEOUT, "network.ssl.enabled"],
+    used=["cluster-name", CLUSTER_MEMBERS, _CONNECT_TIMEOUT, _TLS],
     without_effect={"there is no Hazelcast to tune": ["properties"]},
     refused=_IMPORT,
 )
@@ -60,9 +61,9 @@ class Address:
     host: str
     port: int = MEMBER_PORT
 
-    @property
-    def url(self) -> str:
-        return f"http://[{self.host}]:{self.port}" if ":" in self.host else f"http://{self.host}:{self.port}"
+    def url(self, is_tls: bool) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'https' if is_tls else 'http'}://{host}:{self.port}"
 
     @property
     def is_loopback(self) -> bool:
@@ -77,6 +78,7 @@ class ClientSettings:
     cluster_name: str | None
     members: list[Address]
     connect_seconds: float
+    is_tls: bool = False
 
 
 def has_member_port(keys: Keys) -> bool:
@@ -84,7 +86,9 @@ def has_member_port(keys: Keys) -> bool:
 
 
 def with_member(settings: ServerSettings, keys: Keys) -> ServerSettings:
-    _refuse_tls(keys)
+    if keys.boolean(_TLS, False) and not settings.tls:
+        fix = "set enable-https with a key store, or qanat.tls-cert and qanat.tls-key, in seatunnel.yaml"
+        raise keys.error(_TLS, "needs a certificate", fix)
     port = keys.integer("network.port" if "network.port" in keys else "network.port.port", None, 0, LAST_PORT)
     count = keys.integer("network.port.port-count", _DEFAULT_PORT_COUNT)
     if not keys.boolean("network.port.auto-increment", True):
@@ -96,6 +100,7 @@ def with_member(settings: ServerSettings, keys: Keys) -> ServerSettings:
         member_port=port,
         member_port_range=1 if port is None else count,
         cluster_name=cluster_name(keys),
+        is_member_port_tls_only=keys.boolean(_TLS, False),
     )
 
 
@@ -125,12 +130,12 @@ def peers(keys: Keys, has_shared_store: bool) -> list[Address]:
 
 
 def client_settings(keys: Keys) -> ClientSettings:
-    _refuse_tls(keys)
     milliseconds = keys.integer(_CONNECT_TIMEOUT, _DEFAULT_CONNECT_MILLISECONDS, least=-1, most=2**63 - 1)
     return ClientSettings(
         cluster_name=keys.text("cluster-name", None),
         members=addresses(keys, CLUSTER_MEMBERS) or [Address("localhost")],
         connect_seconds=float("inf") if milliseconds < 0 else milliseconds / 1000,
+        is_tls=keys.boolean(_TLS, False),
     )
 
 
@@ -142,12 +147,6 @@ def addresses(keys: Keys, name: str) -> list[Address]:
             raise keys.error(name, f"has an entry, number {number}, that is no address", "write host or host:port")
         found.append(Address(match["v6"] or match["name"], port))
     return found
-
-
-def _refuse_tls(keys: Keys) -> None:
-    if keys.boolean("network.ssl.enabled", False):
-        fix = "set it to false, and put a proxy that speaks HTTPS in front of the server"
-        raise keys.error("network.ssl.enabled", "is not supported, and plain HTTP is no stand-in for it", fix)
 
 
 def _tag_value(attribute: Node) -> str:

@@ -30,7 +30,7 @@ def _host_glob(text: str) -> str | None:
     with suppress(ValueError):
         url = urlsplit(text if "://" in text else f"//{text}")
         host, _ = url.hostname or "", url.port  # Reading the port checks it.
-        if "://" not in text and (url.path.strip("/") or url.query or url.fragment):
+        if "://" not in text and url.netloc != text.removesuffix("/"):
             return None  # 10.0.0.0/8 must not pass for one address.
         if ":" in host:
             return str(ipaddress.ip_address(host))

@@ -46,29 +46,32 @@ class Form(Arguments):
 
 
 @router.get("/logs", response_model=list[LogFile], responses=text_forms(_HTML))
-async def all_logs(desk: TheDesk, form: Annotated[Form, Query()]) -> Response:
+async def all_logs(request: Request, desk: TheDesk, form: Annotated[Form, Query()]) -> Response:
     peers = await desk.read(Peers.of, desk.node.store, desk.node.home)
     answers = await logs.in_thread(lambda: peers.ask(RUNS, _runs_in))
     own = ((desk.node.worker, names) for names in _own_names(desk.node))
     theirs = ((worker, names) for worker, run_ids in answers.given for names in _names(desk.node, run_ids))
-    return await _listing(desk, form, chain(own, theirs), answers.gaps)
+    return await _listing(request, desk, form, chain(own, theirs), answers.gaps)
 
 
 @router.get("/logs/{jobIdOrLogName}", response_model=list[LogFile], responses=text_forms(_HTML, _TEXT))
 async def logs_of_job(
-    desk: TheDesk, wanted: Annotated[str, Path(alias="jobIdOrLogName")], form: Annotated[Form, Query()]
+    request: Request,
+    desk: TheDesk,
+    wanted: Annotated[str, Path(alias="jobIdOrLogName")],
+    form: Annotated[Form, Query()],
 ) -> Response:
     """For a job's id, the nodes that hold a part of its log. For `job-<id>.log`, the whole log as text."""
     if wanted.endswith(".log"):
         run = await _run_of(desk, wanted)
         return _text(await logs.whole_log(desk, run) if run else None)
     if not (run := await _run_of(desk, name := f"job-{wanted}.log")):
-        return await _listing(desk, form, [], [])
+        return await _listing(request, desk, form, [], [])
     peers = await desk.read(Peers.of, desk.node.store, desk.node.home)
     answers = await logs.in_thread(lambda: peers.ask(f"{RUNS}/{run.id}", HTTPResponse.close))
     own = [desk.node.worker] if desk.node.home.log_path(run.id).exists() else []
     holders = [*own, *(worker for worker, _ in answers.given)]
-    return await _listing(desk, form, [(worker, [name]) for worker in holders], answers.gaps)
+    return await _listing(request, desk, form, [(worker, [name]) for worker in holders], answers.gaps)
 
 
 @router.get("/log", response_class=Response, responses=text_forms(_HTML))
@@ -118,11 +121,18 @@ def _runs_in(reply: HTTPResponse) -> list[str]:
         return reply.read().decode().split()
 
 
-async def _listing(desk: Desk, form: Form, held: Iterable[tuple[Worker, list[str]]], gaps: Sequence[str]) -> Response:
+async def _listing(
+    request: Request, desk: Desk, form: Form, held: Iterable[tuple[Worker, list[str]]], gaps: Sequence[str]
+) -> Response:
     """Any server gives the whole log, so this one stands in for a worker that has no REST API."""
-    own_url = desk.node.worker.url
+
+    def url_of(worker: Worker) -> str:
+        if request.url.scheme == "https":  # Only the name that the caller used is known to be in a certificate.
+            return f"https://{request.url.netloc}{desk.settings.context_path}"
+        return worker.url or desk.node.worker.url
+
     batches = (
-        [LogFile(node=worker.name, logLink=f"{worker.url or own_url}/logs/{name}", logName=name) for name in names]
+        [LogFile(node=worker.name, logLink=f"{url_of(worker)}/logs/{name}", logName=name) for name in names]
         for worker, names in held
     )
     headers = {DETAIL_HEADER: ascii("; ".join(gaps))[1:-1]} if gaps else {}

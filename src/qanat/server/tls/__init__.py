@@ -1,0 +1,1 @@
+"""HTTPS: the files that it is set up with, and the handshakes."""
