@@ -6,12 +6,13 @@ import os
 from collections.abc import Sequence
 
 from qanat.api.arguments import opened_client
+from qanat.cli.resolving import supplies_here
 from qanat.service.copying.naming import Surroundings, connections_in
 from qanat.workflows.resources import Connection
 
 
 def surroundings() -> Surroundings:
-    return Surroundings(os.environ, _connections)
+    return Surroundings(os.environ, _connections, supplies=supplies_here)
 
 
 def names_of(given: str | Sequence[str]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from qanat.api.frames import Rows, spool
 from qanat.api.places import names_of, surroundings
 from qanat.api.results import Result
 from qanat.api.running import run_plan
+from qanat.cli.resolving import runnable_here
 from qanat.model.errors import ConfigError
 from qanat.service.copying import databases, job, storages
 from qanat.service.copying.naming import place_of
@@ -39,7 +40,7 @@ def write(
         source = {"path": str(path), "file_format_type": "parquet", "parse_partition_from_path": False}
         source["schema"] = {"table": table or "rows", "schema_first": True}
         values = {"env": {"job.name": f"write {table or 'rows'}"}, "source": {"LocalFile": source}, "sink": sink}
-        plan = planned(values).plan
+        plan = runnable_here(planned(values).plan)
         spool(rows, path)
         return run_plan(plan)
 

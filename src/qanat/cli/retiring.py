@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from qanat.cli.resolving import resolved_here
 from qanat.cli.text import say
 from qanat.cli.variables import variables_of
 from qanat.jobfile.reading import read_job
@@ -15,7 +16,7 @@ from qanat.runtime.connectors import Connectors, blaming
 
 
 def drop_slots(path: Path, variables: Sequence[str]) -> None:
-    plan, dropped = plan_job(read_job(path, variables_of(variables))), 0
+    plan, dropped = resolved_here(plan_job(read_job(path, variables_of(variables)))), 0
     for pipeline in plan.pipelines:
         sources = Connectors(pipeline, plan.settings).sources
         for plugin in pipeline.sources:

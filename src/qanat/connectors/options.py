@@ -49,6 +49,11 @@ class Options(BaseModel):
     adjustable: ClassVar[frozenset[str]] = frozenset()
     """Options that may differ when a run is resumed, because they do not say which rows go where."""
 
+    @classmethod
+    def stand_in(cls, option: str, key: str) -> str | None:
+        """If this entry of a map is a secret, a job may refer to it: a valid value that stands for it meanwhile."""
+        return None
+
     def secrets(self) -> list[str]:
         """Secrets that sit inside other options, such as a password in a URL."""
         return []

@@ -15,6 +15,7 @@ from qanat.control.leases import CLIENT_LEASE_SECONDS, SUSPECT_SECONDS, Silences
 from qanat.control.namesakes import Lookout, take_turn
 from qanat.control.room import Room
 from qanat.model.errors import Fenced, QanatError, UnknownJob
+from qanat.model.keys import MissingKey
 from qanat.model.needs import Policy
 from qanat.model.records import Attempt, Changes, Mandate, RunState, RunView, Worker
 from qanat.model.workflows import Move
@@ -239,6 +240,9 @@ class Coordinator:
             raise
         except UnknownJob:
             pass
+        except MissingKey as lack:
+            log.error("run %s fails: %s", run_id, lack.cause)
+            self._store.runs.condemn(run_id, str(lack), self._clock(), self._mandate.term)
         except Exception as fault:
             log.exception("run %s cannot be decided for, and fails", run_id)
             error = QanatError(

@@ -18,11 +18,12 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 
+from qanat.model.confinement import handed_down
 from qanat.model.pandas_hiding import PANDAS, hide_pandas, show_pandas
+from qanat.model.references import OWN_VARIABLES
 
 _START_SECONDS = 60
 _ANSWER_SECONDS = 5
-_CREDENTIALS = ("QANAT_STORE", "QANAT_SERVER", "QANAT_AUTH")
 _SHIELDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 """A terminal or service manager sends these to the whole group. The supervisor decides how attempts stop."""
 
@@ -43,7 +44,8 @@ class Nursery:
         self._socket.settimeout(_START_SECONDS)
         program = f"from {__name__} import serve; serve({theirs.fileno()}, {self._hides_pandas})"
         command = [sys.executable, "-P", "-c", program]
-        environment = {name: value for name, value in os.environ.items() if name not in _CREDENTIALS}
+        environment = {name: value for name, value in os.environ.items() if name not in OWN_VARIABLES}
+        environment |= handed_down()
         # Arrow's default allocator keeps tens of megabytes for each thread.
         environment.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         unshielded = signal.pthread_sigmask(signal.SIG_BLOCK, _SHIELDED)

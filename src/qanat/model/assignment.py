@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint
 from qanat.model.records import AttemptId, Phase, RunKind
+from qanat.model.references import Supplies
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,7 @@ class Assignment:
     """A step's resources."""
     checkpoints: dict[int, Checkpoint] = field(default_factory=dict)
     """By task: those of the whole pipeline for a task that follows or finishes, and otherwise its own."""
+    supplies: Supplies | None = None
+    """The connections and stored secrets that its pipeline or step names, as they are now."""
+    obstacle: str | None = None
+    """Why this node cannot open its plan or those secrets. Nothing else may then be relied on."""

@@ -28,6 +28,14 @@ class Home:
         return self.path / "store.db"
 
     @property
+    def key_path(self) -> Path:
+        return self.path / "key"
+
+    @property
+    def own_key_path(self) -> Path:
+        return self.path / "store.key"
+
+    @property
     def logs_path(self) -> Path:
         return self.path / "logs"
 

@@ -25,6 +25,7 @@ class ResourceKind(StrEnum):
     POOL = "pool"
     CHANNEL = "channel"
     PROJECT = "project"
+    SECRET = "secret"
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,14 @@ from qanat.jobfile.warnings import Warnings
 from qanat.model.confinement import OutOfBounds
 from qanat.model.errors import ConfigError, Unsupported
 from qanat.model.json import Json
+from qanat.model.masking import MASK
+from qanat.model.references import Reference
 from qanat.model.suggestions import did_you_mean
-from qanat.plan import coercion
+from qanat.plan import coercion, referring
 from qanat.plan.declarations import Shape, alternatives, choices_of, element_of, fields_by_option, shape_of
 from qanat.plan.explaining import BAD_OPTION, explain, masked, subject
 from qanat.plan.lookup import Lookup, Written, known_keys, look_up
+from qanat.plan.model import OptionPath
 from qanat.plan.places import Place, Step
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -30,9 +33,10 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 class Bound(Generic[OptionsT]):
     options: OptionsT = field(repr=False)
     values: dict[str, Json] = field(repr=False)
-    """What the block sets, in the form that `model_validate` accepts, with secrets as plain text."""
+    """What the block sets, with secrets as plain text and references as they are written."""
     secrets: tuple[str, ...] = field(repr=False)
     place: Place = field(repr=False)
+    references: dict[OptionPath, Reference] = field(default_factory=dict)
 
 
 def bind(
@@ -46,19 +50,24 @@ def bind(
     """`owner` names the block in messages: "the Jdbc sink". `other_keys` are read by someone else."""
     binder = _Binder(owner, warnings, budget, other_keys)
     values, place = binder.read_model(model, block, name="")
+    references = dict(referring.references_in(values)) if binder.has_references else {}
+    values = referring.with_values(values, {path: reference.to_json() for path, reference in references.items()})
     try:
-        options = model.model_validate(values)
+        options = model.model_validate(referring.acceptable(model, values, references))
     except ValidationError as failure:
         raise explain(failure, place, owner, binder.secrets) from None
     models = list(models_within(options))
     secrets = [*binder.secrets, *(secret for _, each in models for secret in each.secrets())]
+    if references:
+        stand_ins = {MASK, *referring.stand_ins(model, references).values()}
+        secrets = [secret for secret in secrets if secret not in stand_ins]
     if trespass := trespass_of(options):
         raise OutOfBounds(masked(trespass.cause, secrets), at=place.follow(trespass.path).at, fix=trespass.fix)
     for path, each in models:
         for warning in each.warnings():
             at = place.follow((*path, *warning.path)).at
             warnings.add(at, masked(warning.cause, secrets), warning.fix and masked(warning.fix, secrets))
-    return Bound(options, values, tuple(secrets), place)
+    return Bound(options, values, tuple(secrets), place, references)
 
 
 def refusal_of(refused: Written, model: type[Options], owner: str) -> Unsupported:
@@ -74,6 +83,7 @@ def refusal_of(refused: Written, model: type[Options], owner: str) -> Unsupporte
 class _Binder:
     def __init__(self, owner: str, warnings: Warnings, budget: Budget, other_keys: Collection[str]) -> None:
         self.secrets: list[str] = []
+        self.has_references = False
         self._owner = owner
         self._warnings = warnings
         self._other_keys = other_keys
@@ -83,12 +93,36 @@ class _Binder:
         place = Place(block, name, model=model)
         lookup = look_up(model, block)
         self._report_unused(model, lookup, place)
+        referring.require_sole_address(model, lookup, self._owner)
         values = {}
         for option, declared in fields_by_option(model).items():
             if written := lookup.options.get(option):
                 read = self._read(declared.annotation, written.member.value, place.name_of(written.key))
                 values[option], place.children[option] = read
+                if isinstance(node := written.member.value, ObjectNode):
+                    values[option] = self._with_references(model, option, node, values[option])
         return values, place
+
+    def _with_references(self, model: type[Options], option: str, node: ObjectNode, value: Json) -> Json:
+        self._refuse_reference_as_text(node, value, option)
+        if not (isinstance(value, dict) and model.stand_in(option, "password")):
+            return value
+        entries = referring.secret_entries(model, option, node)
+        # A map of texts has made one text of whatever is nested deeper.
+        within = ((keys, entry) for keys, entry in entries if len(keys) == 1 or isinstance(value[keys[0]], dict))
+        value = referring.with_values(value, {keys: self._reference(entry, option) for keys, entry in within})
+        for key, entry in value.items():
+            self._refuse_reference_as_text(node.members[key].value, entry, f"{option}.{key}")
+        return value
+
+    def _refuse_reference_as_text(self, node: Node, value: Json, name: str) -> None:
+        if isinstance(value, str) and referring.looks_like_reference(node):
+            cause = f"{subject(name, self._owner)} is no secret, so it cannot be a reference"
+            raise ConfigError(cause, at=node.at, fix="write its value, or ${VARIABLE}", code=BAD_OPTION)
+
+    def _reference(self, node: ObjectNode, name: str) -> Reference:
+        self.has_references = True
+        return referring.reference_at(node, subject(name, self._owner))
 
     def _report_unused(self, model: type[Options], lookup: Lookup, place: Place) -> None:
         owner = subject(place.name, self._owner)
@@ -144,6 +178,8 @@ class _Binder:
             case Shape.TEXT:
                 return coercion.as_text(node), place
             case Shape.SECRET:
+                if isinstance(node, ObjectNode):
+                    return self._reference(node, name), place
                 self.secrets.append(coercion.as_text(node))
                 return self.secrets[-1], place
             case Shape.ANY:

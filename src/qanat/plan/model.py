@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import TypeAlias
 
 from qanat.model.json import Json
+from qanat.model.references import Reference
+
+OptionPath: TypeAlias = tuple[str | int, ...]
 
 
 class Role(StrEnum):
@@ -22,7 +27,7 @@ class Plugin:
     name: str
     """As registered, whatever letter case the file used."""
     options: dict[str, Json] = field(repr=False)
-    """Only those that the file sets, in the form that the options model accepts. Holds secrets."""
+    """Only those that the file sets, as `plugins.options_of` takes them. Holds the secrets that are written inline."""
     at: str
     """File, line and column of its block."""
     inputs: tuple[str, ...] = ()
@@ -39,6 +44,16 @@ class Plugin:
     """A transform's options for single tables, by their paths."""
     cursor_name: str | None = None
     """Of an incremental source."""
+    references: dict[OptionPath, Reference] = field(default_factory=dict)
+    """The places in `options` that name a secret instead of holding it."""
+    connection: str | None = None
+    """The named connection that it uses. Once that is resolved, `options` has its values and this is None."""
+    url: str | None = None
+    """That connection's, as it was when the job was submitted or last resumed."""
+
+    @property
+    def title(self) -> str:
+        return f"the {self.name} {self.role}"
 
     @property
     def label(self) -> str:
@@ -65,6 +80,13 @@ class Pipeline:
             if not reached.isdisjoint(transform.inputs):
                 reached.add(transform.id)
         return tuple(sink for sink in self.sinks if not reached.isdisjoint(sink.inputs))
+
+
+def named_by(plugins: Iterable[Plugin]) -> tuple[set[str], set[Reference]]:
+    """Their connections, and their own references."""
+    plugins = list(plugins)
+    names = {plugin.connection for plugin in plugins if plugin.connection}
+    return names, {reference for plugin in plugins for reference in plugin.references.values()}
 
 
 class Overlap(StrEnum):
@@ -125,6 +147,17 @@ class Plan:
     """Each starts with its place in the file."""
     env: dict[str, Json] = field(default_factory=dict)
     """The `env` section as written, with secrets masked. It is only shown."""
+
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        return tuple(plugin for pipeline in self.pipelines for plugin in pipeline.plugins)
+
+    def with_plugins(self, change: Callable[[Plugin], Plugin]) -> Plan:
+        def changed(pipeline: Pipeline) -> Pipeline:
+            sources, sinks = tuple(map(change, pipeline.sources)), tuple(map(change, pipeline.sinks))
+            return replace(pipeline, sources=sources, sinks=sinks, transforms=tuple(map(change, pipeline.transforms)))
+
+        return replace(self, pipelines=tuple(map(changed, self.pipelines)))
 
     def pipeline(self, number: int) -> Pipeline:
         return self.pipelines[number - 1]

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import cast
 
+from qanat.connectors.connectable import Connectable
 from qanat.connectors.options import Options, SinkOptions, SourceOptions, SourceSetting
 from qanat.connectors.registry import options_model, registered_name
 from qanat.jobfile.limits import Budget
 from qanat.jobfile.tree import Document, ObjectNode
 from qanat.jobfile.warnings import Warnings
 from qanat.model.errors import ConfigError
+from qanat.model.json import Json
 from qanat.model.masking import Masker
 from qanat.model.suggestions import nearest
 from qanat.plan.absent import absence_of
@@ -76,8 +78,10 @@ def plan_job(document: Document) -> Plan:
                 may_hold_checkpoint=block in holders,
                 database=own.options.database_server() if own else None,
                 table_pattern=rules[block].table_pattern,
-                table_options={path: bound.values for path, bound in rules[block].by_table.items()},
+                table_options={path: _plain_values(bound) for path, bound in rules[block].by_table.items()},
                 cursor_name=cursors.get(block),
+                references=own.references if own else {},
+                connection=own.options.connection if own and isinstance(own.options, Connectable) else None,
             )
             for block in part
             if block.role is role
@@ -144,6 +148,13 @@ def _refuse_endless_input(sinks: Mapping[Block, SinkOptions], feeders: Feeders, 
         if (option := options.needs_an_end()) and not endless.isdisjoint(sources[sink]):
             cause = f"with {option}, {sink.title} shows nothing until its input ends, and that never ends"
             raise ConfigError(cause, at=sink.at, fix=f"remove {option}", code=BAD_JOB)
+
+
+def _plain_values(rule: Bound[Options]) -> dict[str, Json]:
+    for path in rule.references:
+        cause = "the options for a single table cannot hold a reference"
+        raise ConfigError(cause, at=rule.place.follow(path).at, fix="give it a transform of its own", code=BAD_JOB)
+    return rule.values
 
 
 def _secrets(rules: Mapping[Block, Rules], shade: Shade) -> tuple[str, ...]:

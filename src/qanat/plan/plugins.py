@@ -9,11 +9,14 @@ from qanat.connectors.options import Options, SinkOptions, SourceOptions
 from qanat.connectors.registry import options_model
 from qanat.model.suggestions import did_you_mean
 from qanat.plan.model import Plan, Plugin, Role
+from qanat.plan.referring import acceptable
 from qanat.transforms.contract import TransformOptions
 
 
 def options_of(plugin: Plugin) -> Options:
-    return options_model(plugin.role, plugin.name).model_validate(plugin.options)
+    """Unless the plugin is resolved, stand-ins take the place of its references and its connection's account."""
+    model = options_model(plugin.role, plugin.name)
+    return model.model_validate(acceptable(model, plugin.options, plugin.references, plugin.url))
 
 
 def source_options(plugin: Plugin) -> SourceOptions:
@@ -42,7 +45,7 @@ class TableRules:
         self.keeps_tables_apart = model.keeps_tables_apart
         self._pattern = transform.table_pattern
         self._compiled = None if self._pattern is None else compile_pattern(self._pattern)
-        self._own = None if self._pattern is None else model.model_validate(transform.options)
+        self._own = None if self._pattern is None else cast(TransformOptions, options_of(transform))
         self._by_table = {path: model.model_validate(options) for path, options in transform.table_options.items()}
 
     def options_for(self, table_id: str) -> TransformOptions | None:

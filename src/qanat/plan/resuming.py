@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from qanat.connectors.registry import options_model
 from qanat.model.errors import ConfigError
 from qanat.plan.declarations import fields_by_option, option_name
+from qanat.plan.locating import is_same_database
 from qanat.plan.model import Plan, Plugin
 
 
@@ -23,30 +24,37 @@ def require_resumable(stored: Plan, new: Plan, prepared_pipelines: Collection[in
         raise _refusal("rejects.path has gone, and files may be waiting to be shown there", file)
     for _, plugin in after.values():
         if plugin.id not in before:
-            raise _refusal(f"{_title(plugin)} is new", plugin.at)
+            raise _refusal(f"{plugin.title} is new", plugin.at)
     for _, plugin in before.values():
         if plugin.id not in after:
             raise _refusal(f"{plugin.label} is no longer in the job", file)
     for pipeline, plugin in after.values():
         old_pipeline, old_plugin = before[plugin.id]
         if old_plugin.name != plugin.name:
-            raise _refusal(f"{_title(plugin)} stands where {_title(old_plugin)} was", plugin.at)
+            raise _refusal(f"{plugin.title} stands where {old_plugin.title} was", plugin.at)
         if (old_pipeline, old_plugin.inputs, old_plugin.output_name) != (pipeline, plugin.inputs, plugin.output_name):
-            raise _refusal(f"{_title(plugin)} is wired differently", plugin.at)
+            raise _refusal(f"{plugin.title} is wired differently", plugin.at)
         if pipeline in prepared_pipelines and (changed := ", ".join(map(repr, _fixed_changes(old_plugin, plugin)))):
-            raise _refusal(f"{_title(plugin)} has already started with another {changed}", plugin.at)
+            raise _refusal(f"{plugin.title} has already started with another {changed}", plugin.at)
+        if pipeline in prepared_pipelines and _has_other_database(old_plugin, plugin):
+            raise _refusal(f"the connection {plugin.connection!r} now leads to another database", plugin.at)
     # These follow from options, so a changed option is named first.
     for pipeline, plugin in after.values():
         if before[plugin.id][1].may_hold_checkpoint != plugin.may_hold_checkpoint:
-            raise _refusal(f"{_title(plugin)} has gained or lost the keeping of checkpoints", plugin.at)
+            raise _refusal(f"{plugin.title} has gained or lost the keeping of checkpoints", plugin.at)
         if pipeline in prepared_pipelines and before[plugin.id][1].cursor_name != plugin.cursor_name:
-            raise _refusal(f"{_title(plugin)} would keep its cursors under another name", plugin.at)
+            raise _refusal(f"{plugin.title} would keep its cursors under another name", plugin.at)
         if stored.pipeline(pipeline).is_endless != new.pipeline(pipeline).is_endless:
             raise _refusal("this pipeline has changed between ending and running for ever", plugin.at)
 
 
 def _plugins_by_id(plan: Plan) -> dict[str, tuple[int, Plugin]]:
     return {plugin.id: (pipeline.number, plugin) for pipeline in plan.pipelines for plugin in pipeline.plugins}
+
+
+def _has_other_database(before: Plugin, after: Plugin) -> bool:
+    """Whoever resumes a job sees a changed `url` in its file, but may not know that a connection was edited."""
+    return bool(before.url and after.url and not is_same_database(before.url, after.url))
 
 
 def _fixed_changes(before: Plugin, after: Plugin) -> Iterator[str]:
@@ -65,10 +73,6 @@ def _fixed_changes(before: Plugin, after: Plugin) -> Iterator[str]:
                 yield name
         elif before.options.get(name, field.default) != after.options.get(name, field.default):
             yield name
-
-
-def _title(plugin: Plugin) -> str:
-    return f"the {plugin.name} {plugin.role}"
 
 
 def _refusal(difference: str, at: str) -> ConfigError:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 
 from qanat.model.json import Json, require_format
-from qanat.plan.model import Overlap, Pipeline, Plan, Plugin, Role, Settings, Verification
+from qanat.model.references import Reference
+from qanat.plan.model import Overlap, Pipeline, Plan, Plugin, Role, Settings, Verification, named_by
 
 _FORMAT = 1
 
@@ -32,6 +34,13 @@ def plan_from_json(stored: Json) -> Plan:
         tuple(stored["warnings"]),
         stored["env"],
     )
+
+
+def needs_from_store(stored: Json, pipeline: int) -> tuple[set[str], set[Reference]]:
+    """As `named_by`. It is asked while an attempt is claimed, so a plan that cannot be read must not raise here."""
+    with suppress(LookupError, TypeError, ValueError):
+        return named_by(_pipeline_from_json(stored["pipelines"][pipeline - 1]).plugins)
+    return set(), set()
 
 
 def _settings_from_json(stored: Json) -> Settings:
@@ -67,6 +76,7 @@ def _plugin_to_json(plugin: Plugin) -> Json:
         "inputs": list(plugin.inputs),
         "options": json.dumps(plugin.options),
         "table_options": json.dumps(plugin.table_options),
+        "references": [[list(path), reference.to_json()] for path, reference in plugin.references.items()],
     }
 
 
@@ -76,5 +86,6 @@ def _plugin_from_json(stored: Json) -> Plugin:
         "inputs": tuple(stored["inputs"]),
         "options": json.loads(stored["options"]),
         "table_options": json.loads(stored["table_options"]),
+        "references": {tuple(path): Reference.from_json(each) for path, each in stored.get("references", ())},
     }
     return Plugin(**(stored | converted))

@@ -8,13 +8,15 @@ from functools import cached_property, partial
 
 from qanat.connectors.contract import Endpoint, Fence, Share
 from qanat.model.assignment import Assignment
+from qanat.model.keys import MissingKey
 from qanat.model.progress import Checkpoint
 from qanat.plan.model import Pipeline, Plan, Plugin
 from qanat.plan.prepared import Prepared
 from qanat.plan.stored import plan_from_json
-from qanat.runtime.channel import Confirm, SaveCheckpoint
+from qanat.runtime.channel import Conceal, Confirm, SaveCheckpoint
 from qanat.runtime.connectors import Connectors, blaming
 from qanat.runtime.link import Link
+from qanat.runtime.resolving import resolved
 
 
 def doing_of(plugin: Plugin, doing: str) -> str:
@@ -34,7 +36,15 @@ class AttemptContext:
 
     @cached_property
     def plan(self) -> Plan:
-        return plan_from_json(self.assignment.plan)
+        """Its own pipeline's references are resolved."""
+        if self.assignment.obstacle:  # Of a task that is inherited from another run.
+            raise MissingKey(self.assignment.obstacle)
+        plan = plan_from_json(self.assignment.plan)
+        if self.assignment.supplies is None:
+            return plan
+        plan = resolved(plan, self.assignment.supplies, plan.pipeline(self.assignment.attempt.pipeline).plugins)
+        self.link.tell(Conceal(plan.secrets))
+        return plan
 
     @property
     def pipeline(self) -> Pipeline:

@@ -19,6 +19,7 @@ from qanat.service.why import Why, why
 from qanat.store.history import Among
 from qanat.store.lags import streams_behind
 from qanat.store.opening import Store
+from qanat.store.sealing import only_looking
 
 _HISTORY_LIMIT = 20
 _PAGE_SIZE = 1000
@@ -92,6 +93,7 @@ def _lag(store: Store, run: Run, now: float) -> shapes.Lag | None:
     return None
 
 
+@only_looking()
 def why_of(store: Store, run: Run, now: float) -> Why:
     if run.kind is RunKind.WORKFLOW and (view := store.courses.view(run.id)).run.state.is_live:
         # Commands about jobs start sooner without these.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -31,6 +31,7 @@ from qanat.plan.needs import needs_of
 from qanat.service import owners, starting
 from qanat.service.alerts.postman import Postman
 from qanat.service.own_worker import keep_in_touch
+from qanat.service.resolving import located_in
 from qanat.service.starting import Submission
 from qanat.service.status import Status, find_run, prepared_pipelines, rows_read, status_of
 from qanat.store.database import StoreUnavailable
@@ -69,11 +70,13 @@ class LocalRun:
 
     def run(self, job_id: int | None, is_resume: bool, tags: Mapping[str, str]) -> Status:
         _require_tags(self._plan, tags)
+        with closing(Store.of(self._home)) as store:
+            self._plan = located_in(store, self._plan)
+            return self._run(store, job_id, is_resume, tags)
+
+    def _run(self, store: Store, job_id: int | None, is_resume: bool, tags: Mapping[str, str]) -> Status:
         needs = needs_of(self._plan)
-        with (
-            closing(Store.of(self._home)) as store,
-            owners.registered(store, owners.this_process(store, self._home, slots_for(needs, {}), tags)) as worker,
-        ):
+        with owners.registered(store, owners.this_process(store, self._home, slots_for(needs, {}), tags)) as worker:
             owners.end_abandoned_runs(store)
             if needs.minds_namesakes:
                 owners.take_from_silent_namesakes(store, self._plan.settings.name, self._is_stop_asked)
@@ -124,14 +127,16 @@ class LocalRun:
             self._log_of(released).write(logging.WARNING, "job", released.notice)
         return released
 
-    def _log_of(self, run: Run) -> RunLog:
-        return RunLog(self._home.log_path(run.id), self._plan.secrets, self._observer.logged)
+    def _log_of(self, run: Run, secrets: Iterable[str] = ()) -> RunLog:
+        return RunLog(self._home.log_path(run.id), (*self._plan.secrets, *secrets), self._observer.logged)
 
     def _drive(self, store: Store, worker: Worker, run: Run) -> Status:
         log = self._log_of(run)
         for warning in self._plan.warnings:
             log.write(logging.WARNING, "job", warning, is_echoed=False)
-        supervisor = Supervisor(worker.id, store.attempts, self._nursery, lambda *_: log, self._wake)
+        supervisor = Supervisor(
+            worker.id, store.attempts, self._nursery, lambda _, secrets: self._log_of(run, secrets), self._wake
+        )
         around = Surroundings(worker.id, log.write_decision)
         coordinator = Coordinator(store, Mandate(worker.id), UNCAPPED, supervisor, around)
 

@@ -17,8 +17,10 @@ from qanat.model.workflows import Course, Halt, Move, Start, Trigger, WorkflowVi
 from qanat.store.database import Database
 from qanat.store.history import delete_oldest
 from qanat.store.leader import hold_term
+from qanat.store.outlines import sealed_start, sealed_values
 from qanat.store.rows import IS_AWAITED, RUN_COLUMNS, Row, insert_all, run_of
 from qanat.store.runs import insert_runs, update_run
+from qanat.store.sealing import Seals, seals_of
 from qanat.store.steps import write_steps
 from qanat.store.tables import checkpoints, runs
 from qanat.store.tickets import FIRST_LINED_GATE, OPEN_GATES, Gate, insert_tickets, release_tickets
@@ -89,7 +91,7 @@ class CourseStore:
             return self.view(child.id).course.outputs if child.kind is RunKind.WORKFLOW else {}
         with self._database.reading() as connection:
             stored = connection.scalar(_CHECKPOINT, {"the_run_id": child.id})
-        return values_from_json(Checkpoint.from_json(stored).position)
+            return values_from_json(seals_of(connection).opened(Checkpoint.from_json(stored).position))
 
     def apply(self, moves: Sequence[Move], now: float, term: int | None = None) -> bool:
         """False, with nothing written, if any of the runs has changed since it was read."""
@@ -141,7 +143,8 @@ class CourseStore:
 
     def _views(self, query: sa.Executable, **parameters: str) -> list[WorkflowView]:
         with self._database.reading() as connection:
-            return [WorkflowView(run_of(row), _course_of(row)) for row in connection.execute(query, parameters)]
+            seals = seals_of(connection)
+            return [WorkflowView(run_of(row), _course_of(row, seals)) for row in connection.execute(query, parameters)]
 
 
 def write_moves(connection: sa.Connection, moves: Sequence[Move], now: float) -> None:
@@ -160,7 +163,7 @@ def _update(connection: sa.Connection, move: Move, now: float) -> None:
     if not update_run(connection, move.changes, move.papers, now):
         raise Stale
     if move.course:
-        connection.execute(_UPDATE, _values_of(move.course) | {"the_run_id": run.id})
+        connection.execute(_UPDATE, _values_of(move.course, seals_of(connection)) | {"the_run_id": run.id})
     if run.state.is_live:
         release_tickets(connection, run.id, move.released)
 
@@ -171,21 +174,25 @@ def _insert(connection: sa.Connection, moves: Sequence[Move], now: float) -> Non
     except sa.exc.IntegrityError:  # Another process drew the same id. The next try draws anew.
         raise Stale from None
     begun = ((move.changes.run, move.course) for move in moves if move.course)
-    its_courses = [_values_of(course) | {"run_id": run.id, "created_at": run.created_at} for run, course in begun]
+    seals = seals_of(connection)
+    its_courses = [
+        _values_of(course, seals) | {"run_id": run.id, "created_at": run.created_at} for run, course in begun
+    ]
     insert_all(connection, _INSERT, its_courses)
 
 
-def _values_of(course: Course) -> dict[str, Any]:
-    return vars(course) | {"start": course.start.to_json(), "outputs": values_to_json(course.outputs)}
+def _values_of(course: Course, seals: Seals) -> dict[str, Any]:
+    start, outputs = sealed_start(seals, course.start.to_json()), sealed_values(seals, values_to_json(course.outputs))
+    return vars(course) | {"start": start, "outputs": outputs}
 
 
-def _course_of(row: Row) -> Course:
+def _course_of(row: Row, seals: Seals) -> Course:
     course = Course(*row[len(RUN_COLUMNS) :])
     return replace(
         course,
         trigger=Trigger(course.trigger),
-        start=Start.from_json(course.start),
+        start=Start.from_json(seals.opened(course.start)),
         halt=Halt(course.halt),
         focus=None if course.focus is None else tuple(course.focus),
-        outputs=values_from_json(course.outputs),
+        outputs=values_from_json(seals.opened(course.outputs)),
     )

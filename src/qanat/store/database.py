@@ -19,8 +19,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from qanat.model.errors import ConfigError, TransientError
+from qanat.model.keys import KeyPlaces
 from qanat.model.masking import Masker
 from qanat.store import postgres
+from qanat.store.sealing import Seals
 
 LEASE_SECONDS = 10
 """A worker that has not written for this long may be replaced."""
@@ -48,6 +50,7 @@ class Database:
         # SQLite's writers poll for its lock. Threads of one process queue here instead, which is quick and fair.
         self._turn: AbstractContextManager[object] = threading.Lock() if self.is_embedded else nullcontext()
         self.place = place
+        self.key_places = KeyPlaces()
 
     def apart(self, size: int = _POOL_SIZE, *, is_checked: bool = False) -> Database:
         """The same store through connections of its own, so that one kind of work cannot starve another.
@@ -60,7 +63,7 @@ class Database:
 
     @classmethod
     def embedded(cls, path: Path) -> Database:
-        # Plans hold passwords. SQLite gives its side files the mode of the main one.
+        # It is private even where it is not encrypted. SQLite gives its side files the mode of the main one.
         # Closing a descriptor drops this process's locks on its file, so an existing store is never opened here.
         with suppress(OSError):  # Connecting says what is wrong.
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
@@ -108,6 +111,7 @@ class Database:
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if is_writing else "BEGIN")
                 else:
                     postgres.begin(connection, is_writing=is_writing)
+                connection.info[Seals] = Seals(self.key_places, connection)
                 yield connection
         except (sa.exc.IntegrityError, sa.exc.DataError):  # These are about one write, and waiting cannot mend them.
             raise
@@ -135,6 +139,15 @@ class Database:
         if "locked" in cause:
             return "a suspended `qanat run` (Ctrl-Z) may hold it: let that one go on, or kill it"
         return "check the file and its disk, or set QANAT_HOME to another folder"
+
+    def compact(self) -> None:
+        """Rewrites the embedded store, whose free pages and log still hold what rows used to."""
+        try:
+            with self._turn, self._engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            raise self.outage(error) from None
 
     def close(self) -> None:
         self._engine.dispose()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from qanat.model.home import Home
+from qanat.model.keys import KeyPlaces
 from qanat.store import schema
 from qanat.store.access import AccessStore
 from qanat.store.attempts import AttemptStore
@@ -55,4 +56,6 @@ class Store:
 def database_of(home: Home) -> Database:
     """Of whatever version."""
     home.create()
-    return Database.shared(home.store_url) if home.store_url else Database.embedded(home.store_path)
+    database = Database.shared(home.store_url) if home.store_url else Database.embedded(home.store_path)
+    database.key_places = KeyPlaces.of(home)
+    return database

@@ -11,7 +11,9 @@ import sqlalchemy as sa
 from qanat.model.values import values_from_json, values_to_json
 from qanat.model.workflows import Step, StepState
 from qanat.store.database import Database
+from qanat.store.outlines import sealed_values
 from qanat.store.rows import Row, in_parts, put_all
+from qanat.store.sealing import Seals, seals_of
 from qanat.store.workflow_tables import steps
 
 _OF_RUN = steps.c.run_id == sa.bindparam("the_run_id")
@@ -48,7 +50,7 @@ class StepStore:
         with self._database.reading() as connection:
             query = _LOOKED_UP if connection.dialect.name == "postgresql" else _NUMBERED
             parts = (connection.execute(query, {"the_run_id": run_id, "numbers": part}) for part in in_parts(numbers))
-            return {row.number: _step_of(row) for part in parts for row in part}
+            return {row.number: _step_of(row, seals_of(connection)) for part in parts for row in part}
 
     def due(self, run_id: str, now: float, limit: int) -> dict[int, Step]:
         return self._read(_DUE, run_id, now=now, limit=limit)
@@ -64,19 +66,19 @@ class StepStore:
 
     def _read(self, query: sa.Executable, run_id: str, **parameters: Any) -> dict[int, Step]:
         with self._database.reading() as connection:
-            return {
-                row.number: _step_of(row) for row in connection.execute(query, {"the_run_id": run_id, **parameters})
-            }
+            found = connection.execute(query, {"the_run_id": run_id, **parameters})
+            return {row.number: _step_of(row, seals_of(connection)) for row in found}
 
 
 def write_steps(connection: sa.Connection, run_id: str, changed: Sequence[Step]) -> None:
-    put_all(connection, steps, [_values_of(step) | {"run_id": run_id} for step in changed])
+    put_all(connection, steps, [_values_of(step, seals_of(connection)) | {"run_id": run_id} for step in changed])
 
 
-def _values_of(step: Step) -> dict[str, Any]:
-    return vars(step) | {"values": values_to_json(step.values), "is_active": step.state.is_active}
+def _values_of(step: Step, seals: Seals) -> dict[str, Any]:
+    return vars(step) | {"values": sealed_values(seals, values_to_json(step.values)), "is_active": step.state.is_active}
 
 
-def _step_of(row: Row) -> Step:
+def _step_of(row: Row, seals: Seals) -> Step:
     step = Step(*row)
-    return replace(step, state=StepState(step.state), values=values_from_json(step.values), chosen=tuple(step.chosen))
+    values = values_from_json(seals.opened(step.values))
+    return replace(step, state=StepState(step.state), values=values, chosen=tuple(step.chosen))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,7 +16,9 @@ from qanat.store.courses import Stale, write_moves
 from qanat.store.database import Database
 from qanat.store.leader import hold_term
 from qanat.store.outbox import post
+from qanat.store.outlines import sealed_definition
 from qanat.store.rows import Row, in_parts, insert_all, put_all
+from qanat.store.sealing import is_alias, seals_of
 from qanat.store.tables import runs
 from qanat.store.workflow_tables import courses, definitions, files, missed_ticks, workflows
 
@@ -25,13 +27,13 @@ _ID = sa.bindparam("the_id", type_=sa.Text)
 _BY_ID = workflows.select().where(workflows.c.id == _ID)
 _KEYS: sa.BindParameter[Sequence[str]] = sa.bindparam("keys", expanding=True)
 _BY_NAMES = workflows.select().where(workflows.c.name.in_(_KEYS))
-_REVISIONS = sa.select(workflows.c.id, workflows.c.revision).where(workflows.c.id.in_(_KEYS))
+_REVISIONS = sa.select(workflows.c.id, workflows.c.revision, workflows.c.digest).where(workflows.c.id.in_(_KEYS))
 _LOCK = _REVISIONS.order_by(workflows.c.id).with_for_update(key_share=True)
 _DIGESTS = sa.select(files.c.workflow_id, files.c.digest).where(files.c.workflow_id.in_(_KEYS))
 _VERSIONS = sa.select(definitions.c.workflow_id, definitions.c.version, definitions.c.definition)
 _IS_NEWEST = sa.and_(definitions.c.workflow_id == workflows.c.id, definitions.c.version == workflows.c.version)
 _NEWEST = _VERSIONS.join_from(workflows, definitions, _IS_NEWEST).where(workflows.c.id.in_(_KEYS))
-_CONTENT = sa.select(files.c.content).where(files.c.workflow_id == _ID, files.c.digest == sa.bindparam("digest"))
+_CONTENT = sa.select(files.c.digest, files.c.content).where(files.c.workflow_id == _ID, files.c.digest.in_(_KEYS))
 _DEFINITION = sa.select(definitions.c.definition).where(
     definitions.c.workflow_id == _ID, definitions.c.version == sa.bindparam("version")
 )
@@ -73,11 +75,13 @@ class WorkflowStore:
     def newest_definitions(self, workflow_ids: Sequence[str]) -> dict[tuple[str, int], Json]:
         """By workflow id and version."""
         with self._database.reading() as connection:
-            return {(row[0], row[1]): row[2] for row in _among(connection, _NEWEST, workflow_ids)}
+            opened = seals_of(connection).opened
+            return {(row[0], row[1]): opened(row[2]) for row in _among(connection, _NEWEST, workflow_ids)}
 
     def definition(self, workflow_id: str, version: int) -> Json:
         with self._database.reading() as connection:
             stored = connection.scalar(_DEFINITION, {"the_id": workflow_id, "version": version})
+            stored = seals_of(connection).opened(stored)
         if stored is None:
             raise UnknownName("the workflow has just been deleted")
         return stored
@@ -121,19 +125,25 @@ class WorkflowStore:
 
     def _select(self, query: sa.Executable, **parameters: Any) -> list[Workflow]:
         with self._database.reading() as connection:
-            return [Workflow(*row) for row in connection.execute(query, parameters)]
+            found = (Workflow(*row) for row in connection.execute(query, parameters))
+            return [replace(each, digest=seals_of(connection).opened_digest(each.digest)) for each in found]
 
 
 def contents_of(connection: sa.Connection, workflow_id: str, digests: Mapping[str, str]) -> dict[str, bytes]:
-    return {
-        name: connection.execute(_CONTENT, {"the_id": workflow_id, "digest": digest}).scalar_one()
-        for name, digest in digests.items()
-    }
+    return {name: _content_of(connection, workflow_id, digest) for name, digest in digests.items()}
+
+
+def _content_of(connection: sa.Connection, workflow_id: str, digest: str) -> bytes:
+    seals = seals_of(connection)
+    if (row := connection.execute(_CONTENT, {"the_id": workflow_id, "keys": seals.aliases(digest)}).first()) is None:
+        raise seals.lack()
+    return seals.opened_bytes(row.content) if is_alias(row.digest) else bytes(row.content)
 
 
 def _write(connection: sa.Connection, revisions: Sequence[Revision], now: float) -> None:
     """Table by table, so that thousands of workflows are written well within a lease."""
-    _update(connection, [each.workflow for each in revisions if not each.is_new])
+    seals = seals_of(connection)
+    _update(connection, [each for each in revisions if not each.is_new])
     _insert(connection, [each.workflow for each in revisions if each.is_new])
     its_definitions, its_files, its_missed = [], [], []
     with_files = [each.workflow.id for each in revisions if each.files and not each.is_new]
@@ -141,11 +151,11 @@ def _write(connection: sa.Connection, revisions: Sequence[Revision], now: float)
     for revision in revisions:
         workflow, its = revision.workflow, {"workflow_id": revision.workflow.id}
         if revision.definition:
-            version = {"version": workflow.version, "definition": revision.definition, "applied_at": now}
-            its_definitions.append(its | version)
+            definition = sealed_definition(seals, revision.definition)
+            its_definitions.append(its | {"version": workflow.version, "definition": definition, "applied_at": now})
         for digest, content in revision.files.items():
-            if (workflow.id, digest) not in stored:
-                its_files.append(its | {"digest": digest, "content": content})
+            if (workflow.id, alias := seals.alias(digest)) not in stored:
+                its_files.append(its | {"digest": alias, "content": seals.sealed_bytes(content)})
         if revision.missed:
             its_missed.append(its | vars(revision.missed))
     insert_all(connection, definitions.insert(), its_definitions)
@@ -157,17 +167,23 @@ def _write(connection: sa.Connection, revisions: Sequence[Revision], now: float)
 
 def _insert(connection: sa.Connection, new: Sequence[Workflow]) -> None:
     in_order = sorted(new, key=lambda workflow: (workflow.name, workflow.project))  # Or two applies could deadlock.
+    rows = [vars(workflow) | {"digest": seals_of(connection).sealed_text(workflow.digest)} for workflow in in_order]
     try:
-        insert_all(connection, workflows.insert(), list(map(vars, in_order)))
+        insert_all(connection, workflows.insert(), rows)
     except sa.exc.IntegrityError:
         raise Stale from None
 
 
-def _update(connection: sa.Connection, changed: Sequence[Workflow]) -> None:
-    expected = {workflow.id: workflow.revision for workflow in changed}
-    if {row.id: row.revision for row in _among(connection, _LOCK, sorted(expected))} != expected:
+def _update(connection: sa.Connection, changed: Sequence[Revision]) -> None:
+    expected = {each.workflow.id: each.workflow.revision for each in changed}
+    stored = {row.id: row for row in _among(connection, _LOCK, sorted(expected))}
+    if {key: row.revision for key, row in stored.items()} != expected:
         raise Stale
-    rows = [vars(workflow) | {"revision": workflow.revision + 1} for workflow in changed]
+    rows = []
+    for each in changed:
+        workflow = each.workflow
+        digest = seals_of(connection).sealed_text(workflow.digest) if each.definition else stored[workflow.id].digest
+        rows.append(vars(workflow) | {"revision": workflow.revision + 1, "digest": digest})
     put_all(connection, workflows, rows, "project", "name")
 
 

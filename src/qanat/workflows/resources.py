@@ -1,28 +1,25 @@
-"""What workflows refer to by name: connections, environments, pools, alert channels and projects."""
+"""What jobs and workflows refer to by name: connections, secrets, environments, pools, alert channels and projects."""
 
 from __future__ import annotations
 
-import os
 import re
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, SecretStr, model_validator
 
-from qanat.connectors.jdbc.address import secrets_in
+from qanat.connectors.jdbc.address import jdbc_url, secrets_in
 from qanat.connectors.jdbc.connection_options import ConnectionOptions
 from qanat.connectors.options import OptionError
 from qanat.model.alerts import Occasion
-from qanat.model.errors import ConfigError, JobError
+from qanat.model.errors import ConfigError
 from qanat.model.json import Json
 from qanat.model.masking import MASK, secret_variables, sounds_secret
+from qanat.model.references import MAX_SECRET_BYTES, Reference, Supplies, reference_in
 from qanat.model.workflows import ResourceKind
 from qanat.workflows.fields import Model, Name, ParameterName, Text, WrittenValue
 from qanat.workflows.findings import Findings, Place
 
-_MAX_SECRET_BYTES = 2**16
 _ASSIGNMENT = re.compile(r"""(?<![^\s;])(\w+)=(?:'([^']*)'|"([^"]*)"|([^\s;]*))""")
-_PLAIN_URL = re.compile(r"(?i)(?:(postgres)(?:ql)?|(mysql|mariadb))(?:\+\w+)?(?=://)|(sqlite)(?=:)")
 
 
 class Resource(Model):
@@ -34,33 +31,46 @@ class Resource(Model):
     def shown(self) -> Json:
         return self.to_json()
 
+    @property
+    def reference(self) -> Reference | None:
+        return None
+
+
+class Secret(Resource):
+    value: Annotated[Text, Field(min_length=1, max_length=MAX_SECRET_BYTES, repr=False)]
+
+    def shown(self) -> Json:
+        return {}
+
 
 class Connection(Resource):
     url: Text
     user: Name | None = None
     password_env: Name | None = None
     password_file: Name | None = None
+    password_secret: Name | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if any(secrets_in(self.url)):
-            fix = "take it out, and name the environment variable or the file that holds it on the workers"
+            fix = "take it out, and name the secret, or the workers' environment variable or file, that holds it"
             raise OptionError("the URL holds a password, which would be stored", "url", fix=fix)
-        if self.password_env and self.password_file:
-            raise OptionError("a password comes from a variable or from a file", fix="give only one")
+        if sum(map(bool, (self.password_env, self.password_file, self.password_secret))) > 1:
+            raise OptionError("a password comes from a variable, from a file or from a secret", fix="give only one")
         self.options(None).address()
         return self
 
     def options(self, password: str | None) -> ConnectionOptions:
-        url = self.url.strip()
-        if plain := _PLAIN_URL.match(url):
-            url = f"jdbc:{'postgresql' if plain[1] else plain[2] or plain[3]}{url[plain.end() :]}"
         secret = None if password is None else SecretStr(password)
-        return ConnectionOptions.model_construct(url=url, user=self.user, password=secret)
+        return ConnectionOptions.model_construct(url=jdbc_url(self.url), user=self.user, password=secret)
 
-    def password(self) -> str | None:
+    @property
+    def reference(self) -> Reference | None:
+        return reference_in(vars(self), "password")
+
+    def password(self, supplies: Supplies) -> str | None:
         """Read where the step runs."""
-        return _secret("the password", self.password_env, self.password_file)
+        return supplies.read(self.reference, "the password") if self.reference else None
 
 
 class Environment(Resource):
@@ -95,6 +105,7 @@ class Channel(Resource):
     url: Text | None = None
     url_env: Name | None = None
     url_file: Name | None = None
+    url_secret: Name | None = None
     on: tuple[Occasion, ...] = ()
     match: Name = "*"
     waiting_seconds: float = Field(1800, gt=0, le=10**9)
@@ -102,13 +113,18 @@ class Channel(Resource):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(map(bool, (self.url, self.url_env, self.url_file))) != 1:
-            raise OptionError("a channel has exactly one URL", fix="give it, or the variable or the file that holds it")
+        if sum(map(bool, (self.url, self.url_env, self.url_file, self.url_secret))) != 1:
+            fix = "give it, or the variable, the file or the secret that holds it"
+            raise OptionError("a channel has exactly one URL", fix=fix)
         return self
 
-    def target(self) -> str:
+    @property
+    def reference(self) -> Reference | None:
+        return reference_in(vars(self), "url")
+
+    def target(self, supplies: Supplies) -> str:
         """Read where the alert is sent."""
-        return (self.url or _secret("the URL", self.url_env, self.url_file) or "").strip()
+        return (supplies.read(self.reference, "the URL") if self.reference else self.url or "").strip()
 
     def shown(self) -> Json:
         """Most services carry their token in the URL, some of them in place of the host."""
@@ -121,6 +137,7 @@ MODELS: dict[ResourceKind, type[Resource]] = {
     ResourceKind.POOL: Pool,
     ResourceKind.CHANNEL: Channel,
     ResourceKind.PROJECT: Project,
+    ResourceKind.SECRET: Secret,
 }
 
 
@@ -130,19 +147,7 @@ def resource_of(kind: ResourceKind, name: str, given: Json) -> Resource:
     findings.refuse_if_faulty()
     if resource is None:
         raise ConfigError(f"this is not a {kind}")
+    if resource.reference and Supplies().is_own(resource.reference):
+        cause = f"{resource.reference} is Qanat's own, and is never given out"
+        raise ConfigError(cause, at=f"{kind} {name}", fix="name another variable or file")
     return resource
-
-
-def _secret(what: str, variable: str | None, file: str | None) -> str | None:
-    if variable:
-        if variable not in os.environ:
-            raise JobError(f"{what} is to come from {variable}, which is not set", fix="set it for every server")
-        return os.environ[variable]
-    if not file:
-        return None
-    try:
-        with Path(file).open("rb") as opened:
-            return opened.read(_MAX_SECRET_BYTES).decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
-    except OSError as error:
-        cause = f"{what} is to come from {file}, which cannot be read: {error.strerror}"
-        raise JobError(cause, fix="put that file on every server") from None

@@ -1,14 +1,18 @@
-"""The work of the commands for connections, environments, pools, channels and projects, and of `qanat alerts`."""
+"""The work of the commands for named resources, such as connections and secrets, and of `qanat alerts`."""
 
 from __future__ import annotations
 
+import getpass
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 from qanat.cli.client import workflows_of_environment
 from qanat.cli.reports import as_json, local
 from qanat.cli.text import columns, say
-from qanat.model.errors import UnknownName
+from qanat.model.errors import ConfigError, UnknownName
 from qanat.model.json import Json
+from qanat.model.references import MAX_SECRET_BYTES, secret_of
 from qanat.model.workflows import ResourceKind
 from qanat.service.workflows.shapes import ResourceEntry
 
@@ -16,7 +20,25 @@ from qanat.service.workflows.shapes import ResourceEntry
 def set_resource(kind: str, name: str, settings: Json) -> None:
     with workflows_of_environment() as workflows:
         entry = workflows.put_resource(ResourceKind(kind), name, settings)
-    say(f"The {kind} {entry['name']} is set: {_in_a_line(entry)}")
+    say(f"The {kind} {entry['name']} is set" + (f": {line}" if (line := _in_a_line(entry)) else ""))
+
+
+def set_secret(name: str, file: Path | None) -> None:
+    try:
+        if file:
+            with file.open("rb") as opened:  # It may be a pipe, as in --file <(vault read ..).
+                value = secret_of(opened.read(MAX_SECRET_BYTES + 1))
+        elif sys.stdin.isatty():
+            value = getpass.getpass("Value: ")
+        else:
+            value = secret_of(sys.stdin.buffer.read(MAX_SECRET_BYTES + 1))
+    except EOFError:
+        value = ""
+    except OSError as error:
+        raise ConfigError(f"cannot read the value: {error.strerror}", at=str(file or "standard input")) from None
+    if not value:
+        raise ConfigError("the value is empty", fix="type it at the prompt, pipe it in, or name its --file")
+    set_resource(ResourceKind.SECRET, name, {"value": value})
 
 
 def remove_resource(kind: str, name: str) -> None:
@@ -30,6 +52,8 @@ def list_resources(kind: str, is_json: bool) -> None:
         entries = workflows.resources(ResourceKind(kind))
     if is_json:
         say(as_json(entries))
+    elif entries and kind == ResourceKind.SECRET:
+        say("\n".join(entry["name"] for entry in entries))
     elif entries:
         say(columns([("NAME", "SETTINGS"), *((entry["name"], _in_a_line(entry)) for entry in entries)]))
     else:
@@ -37,6 +61,7 @@ def list_resources(kind: str, is_json: bool) -> None:
 
 
 def try_connection(name: str) -> None:
+    from qanat.cli.resolving import supplies_here
     from qanat.connectors.jdbc.endpoint import JdbcEndpoint
     from qanat.workflows.resources import Connection
 
@@ -45,7 +70,8 @@ def try_connection(name: str) -> None:
     if not found:
         raise UnknownName(f"there is no connection named {name}", fix="`qanat connection list` shows them")
     connection = Connection.model_validate(found[0]["settings"])
-    address = replace(connection.options(connection.password()).address(), is_trusted=True)  # As a Sql step would.
+    password = connection.password(supplies_here(connection.reference))
+    address = replace(connection.options(password).address(), is_trusted=True)  # As a Sql step would.
     with JdbcEndpoint(address).connect(None):
         pass
     say(f"The connection {name} works from this machine")

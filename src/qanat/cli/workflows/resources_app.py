@@ -1,4 +1,4 @@
-"""The arguments of `qanat connection`, `environment`, `pool`, `channel` and `project`."""
+"""The arguments of `qanat connection`, `secret`, `environment`, `pool`, `channel` and `project`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 def _group(kind: str, summary: str) -> typer.Typer:
     group = command_group(summary)
 
-    @group.command("list", help=f"List the {kind}s, without their secrets.")
+    @group.command("list", help=f"List the {kind}s, without their {'values' if kind == 'secret' else 'secrets'}.")
     def list_(as_json: AsJson = False) -> None:
         from qanat.cli.workflows.resources import list_resources
 
@@ -32,7 +32,8 @@ def _group(kind: str, summary: str) -> typer.Typer:
 
 
 GROUPS = {
-    "connection": _group("connection", "Databases that Sql steps name."),
+    "connection": _group("connection", "Databases that jobs and Sql steps name."),
+    "secret": _group("secret", "Passwords and the like, kept encrypted in the store."),
     "environment": _group("environment", "Shell preambles that steps name."),
     "pool": _group("pool", "Caps on how many steps run at once, across workflows."),
     "channel": _group("channel", "Where alerts go."),
@@ -52,11 +53,28 @@ def set_connection(
     name: Name,
     url: Annotated[str, typer.Option("--url", metavar="URL", help="postgresql://host/db, mysql://host/db, or JDBC's.")],
     user: Annotated[str | None, typer.Option(metavar="U")] = None,
-    password_env: Annotated[str | None, typer.Option(metavar="VARIABLE", help="Read where the step runs.")] = None,
-    password_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read where the step runs.")] = None,
+    password_env: Annotated[str | None, typer.Option(metavar="VARIABLE", help="Read where the work runs.")] = None,
+    password_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read where the work runs.")] = None,
+    password_secret: Annotated[str | None, typer.Option(metavar="NAME", help="One of `qanat secret`.")] = None,
 ) -> None:
-    """Make or replace a connection. Its password is never stored."""
-    _set("connection", name, url=url, user=user, password_env=password_env, password_file=_absolute(password_file))
+    """Make or replace a connection. It holds only where its password is."""
+    where = {"password_env": password_env, "password_file": _absolute(password_file)}
+    _set("connection", name, url=url, user=user, **where, password_secret=password_secret)
+
+
+@GROUPS["secret"].command("set", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def set_secret(
+    context: typer.Context,
+    name: Name,
+    file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Take the value from here.")] = None,
+) -> None:
+    """Make or replace a secret. Its value is asked for, or read from standard input."""
+    if context.args:  # The usual refusal would repeat them.
+        raise typer.BadParameter("a value is no argument, since others can see those: pipe it in, or use --file")
+    from qanat.cli.workflows import resources
+
+    with reporting_errors():
+        resources.set_secret(name, file)
 
 
 @GROUPS["connection"].command("test")
@@ -95,6 +113,7 @@ def set_channel(
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="A webhook, or a URL of apprise.")] = None,
     url_env: Annotated[str | None, typer.Option(metavar="VARIABLE", help="Read the URL when sending.")] = None,
     url_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the URL when sending.")] = None,
+    url_secret: Annotated[str | None, typer.Option(metavar="NAME", help="One of `qanat secret`.")] = None,
     on: Annotated[
         list[str] | None,
         typer.Option(
@@ -115,7 +134,7 @@ def set_channel(
     occasions = [word.strip().lower() for text in on or () for word in text.split(",")]
     with reporting_errors():
         waiting_seconds, lag_seconds = (None if text is None else seconds_of(text, "m") for text in (waiting, lag))
-    where = {"url": url, "url_env": url_env, "url_file": _absolute(url_file)}
+    where = {"url": url, "url_env": url_env, "url_file": _absolute(url_file), "url_secret": url_secret}
     _set("channel", name, **where, on=occasions, match=match, waiting_seconds=waiting_seconds, lag_seconds=lag_seconds)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from qanat.connectors.connectable import Connectable
 from qanat.connectors.contract import Source
 from qanat.connectors.jdbc.address import CONNECT_SECONDS, Address, Product
 from qanat.connectors.jdbc.connection_options import ConnectionOptions
@@ -62,10 +63,10 @@ class TableConfig(Options):
         return f".{table_id}".endswith(f".{self.table}")
 
 
-class CaptureOptions(SourceOptions):
-    url: str = Field(description="A JDBC URL, as for [Jdbc](#jdbc-source).")
-    username: str = Field(description="The account.")
-    password: SecretStr = Field(description="Its password.")
+class CaptureOptions(Connectable, SourceOptions):
+    url: str = Field(description="A JDBC URL, as for [Jdbc](#jdbc-source). Not with `connection`.")
+    username: str = Field(description="The account. Not with `connection`.")
+    password: SecretStr = Field(description="Its password. Not with `connection`.")
     table_names: list[str] = Field(
         [], alias="table-names", description="Each as `database.table`, or `database.schema.table` on PostgreSQL."
     )
@@ -115,6 +116,7 @@ class CaptureOptions(SourceOptions):
     )
 
     product: ClassVar[Product]
+    account_option: ClassVar[str] = "username"
     old_names: ClassVar[dict[str, str]] = {"base-url": "url", "user": "username"}
     without_effect: ClassVar[dict[str, str]] = {
         "driver": "The URL chooses the driver.",
@@ -133,7 +135,7 @@ class CaptureOptions(SourceOptions):
         ),
     }
     adjustable: ClassVar[frozenset[str]] = frozenset(
-        {"url", "username", "password", "connect_ms", "split_size", "schema_policy", "follows_schema"}
+        {"connection", "url", "username", "password", "connect_ms", "split_size", "schema_policy", "follows_schema"}
         | {"table_names", "table_pattern", "database_names", "database_pattern", "table_configs"}
     )
 
@@ -173,6 +175,10 @@ class CaptureOptions(SourceOptions):
         return self.schema_policy or (
             None if is_enabled is None else SchemaPolicy.APPLY if is_enabled else SchemaPolicy.IGNORE
         )
+
+    @classmethod
+    def scheme(cls) -> str:
+        return "postgresql" if cls.product is Product.POSTGRES else "mysql"
 
     def _connection(self) -> ConnectionOptions:
         return ConnectionOptions.model_construct(
@@ -222,10 +228,11 @@ class CaptureOptions(SourceOptions):
         self._connection().stay_within(confinement)
 
     def summary(self) -> str:
-        return f"{self.address()}, from {self.startup}"
+        place = self.address() if self.is_located else f"the connection {self.connection}"
+        return f"{place}, from {self.startup}"
 
     def database_server(self) -> str | None:
-        return self.address().server.lower()
+        return self.address().server.lower() if self.is_located else None
 
     def slow_imports(self) -> list[str]:
         return [f"{__package__}.source", f"{__package__}.{self.product}.log"]

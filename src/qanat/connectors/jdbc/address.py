@@ -32,6 +32,7 @@ _PRODUCTS = {"mysql": Product.MYSQL, "mariadb": Product.MYSQL, "postgresql": Pro
 _PORTS = {Product.MYSQL: 3306, Product.POSTGRES: 5432}
 _SHAPE = "jdbc:mysql://host:3306/database, jdbc:postgresql://host:5432/database or jdbc:sqlite:path"
 _SERVER = re.compile(r"(?:(?:failover|sequential|loadbalance|replication):)?//(?:(.*)@)?([^/]*)(?:/(.*))?", re.DOTALL)
+_PLAIN_URL = re.compile(r"(?i)(?:(postgres)(?:ql)?|(mysql|mariadb))(?:\+\w+)?(?=://)|(sqlite)(?=:)")
 _HOST = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.${}-]*))(?::(\d{1,5}))?")
 
 
@@ -60,6 +61,13 @@ class Address:
 
     def __str__(self) -> str:
         return f"{self.product} {self.server}/{self.database or ''}" if self.hosts else f"sqlite {self.database}"
+
+
+def jdbc_url(url: str) -> str:
+    """A named connection's URL may be spelled as other clients spell it."""
+    if plain := _PLAIN_URL.match(url := url.strip()):
+        return f"jdbc:{'postgresql' if plain[1] else plain[2] or plain[3]}{url[plain.end() :]}"
+    return url
 
 
 def parse_url(url: str) -> Address:

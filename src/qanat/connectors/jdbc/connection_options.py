@@ -9,19 +9,21 @@ from typing import ClassVar, Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from qanat.connectors.connectable import Connectable
 from qanat.connectors.jdbc.address import CONNECT_SECONDS, Address, parse_url, secrets_in
 from qanat.connectors.jdbc.sql_text import statements
 from qanat.connectors.local_paths import blaming_option
-from qanat.connectors.options import OptionError, Options
+from qanat.connectors.options import OptionError
 from qanat.model.confinement import Confinement
+from qanat.model.masking import MASK
 
 _OWN_DIALECTS = ("mysql", "postgres", "postgresql", "postgreslow", "sqlite")
 
 
-class ConnectionOptions(Options):
+class ConnectionOptions(Connectable):
     url: str = Field(
         description="`jdbc:mysql://`, `jdbc:mariadb://` or `jdbc:postgresql://host:port/database?parameters`, "
-        "or `jdbc:sqlite:path`."
+        "or `jdbc:sqlite:path`. Not with `connection`."
     )
     user: str | None = Field(None, description="The account.")
     password: SecretStr | None = Field(None, description="Its password.")
@@ -39,8 +41,9 @@ class ConnectionOptions(Options):
         "decimal_type_narrowing": "It is for Oracle.",
     }
     adjustable: ClassVar[frozenset[str]] = frozenset(
-        {"url", "user", "password", "properties", "connection_check_timeout_sec"}
+        {"connection", "url", "user", "password", "properties", "connection_check_timeout_sec"}
     )
+    kept_from_jobs: ClassVar[tuple[str, ...]] = ("properties",)
 
     @model_validator(mode="after")
     def _check_connection(self) -> Self:
@@ -74,8 +77,12 @@ class ConnectionOptions(Options):
         return unknown
 
     def _require_one_statement(self, sql: str | None, *path: str | int) -> None:
-        if sql is not None and (count := len(statements(sql, self.address().product))) != 1:
+        if sql is not None and self.is_located and (count := len(statements(sql, self.address().product))) != 1:
             raise OptionError(f"this holds {count} SQL statements", *path, fix="give exactly one")
+
+    @classmethod
+    def stand_in(cls, option: str, key: str) -> str | None:
+        return MASK if option == "properties" and "password" in key.lower() else None
 
     def secrets(self) -> list[str]:
         return secrets_in(self.url) + [value for name, value in self.properties.items() if "password" in name.lower()]
@@ -93,10 +100,10 @@ class ConnectionOptions(Options):
                 confinement.require_path(Path(path).absolute())
 
     def summary(self) -> str:
-        return str(self.address())
+        return str(self.address()) if self.is_located else f"the connection {self.connection}"
 
     def database_server(self) -> str | None:
-        return self.address().server.lower() or None
+        return (self.is_located and self.address().server.lower()) or None
 
     def slow_imports(self) -> list[str]:
         return [f"{__package__}.{module}" for module in (f"{self.address().product}.dialect", "source", "sink")]

@@ -86,6 +86,10 @@ class ClientOptions(Options):
     def client(self) -> properties.ClientSettings:
         return properties.translate(self.bootstrap_servers, self.java_properties)
 
+    @classmethod
+    def stand_in(cls, option: str, key: str) -> str | None:
+        return security.stand_in(key) if option == "kafka.config" else None
+
     def secrets(self) -> list[str]:
         return security.secrets_in(self.java_properties)
 

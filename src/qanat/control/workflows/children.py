@@ -17,6 +17,7 @@ from qanat.model.step_order import StepOrder
 from qanat.model.values import Values, secrets_among
 from qanat.model.workflows import Course, Move, ResourceKind, Start, Step, Trigger
 from qanat.plan.env import with_defaults
+from qanat.plan.locating import located
 from qanat.plan.model import Plan
 from qanat.plan.needs import needs_of, require_own_name
 from qanat.plan.planner import plan_job
@@ -109,6 +110,8 @@ def _job_resumed(at: Situation, its: SeaTunnel, upstream: Values, job: Run) -> M
 def _plan(at: Situation, its: SeaTunnel, upstream: Values, job_id: int) -> Plan:
     parameters, fetch = at.parameters(its, upstream, job_id), partial(at.facts.file, at.course)
     plan = plan_job(read_step_job(its, parameters, fetch, at.facts.environment))
+    if any(plugin.connection for plugin in plan.plugins):
+        plan = located(plan, at.facts.connections())
     return with_defaults(replace(plan, secrets=(*plan.secrets, *at.secrets, *secrets_among(upstream))), at.facts.policy)
 
 

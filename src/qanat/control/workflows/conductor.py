@@ -11,6 +11,7 @@ from qanat.control.workflows.facts import Facts
 from qanat.control.workflows.review import review
 from qanat.control.workflows.situation import Situation
 from qanat.model.errors import Fenced, UnknownName
+from qanat.model.keys import MissingKey
 from qanat.model.needs import Policy
 from qanat.model.records import SERVERS, Changes, Mandate, RunKind
 from qanat.model.workflows import Move
@@ -35,6 +36,7 @@ class Conductor:
         self._mandate = mandate
         self._facts = Facts(store, policy)
         self._watched_since = self._looked_at = float("-inf")
+        self._has_told_of_key = False
 
     def run_pass(self, podium: Podium) -> bool:
         """Whether there is more to do at once."""
@@ -95,6 +97,11 @@ class Conductor:
             return ticks.fired(workflow, self._facts, self._watched_since, now)
         except (StoreUnavailable, Fenced):
             raise
+        except MissingKey as lack:  # The tick stays due, for a leader that has the key.
+            if not self._has_told_of_key:
+                log.error("schedules wait, starting with that of %s: %s", workflow.name, lack)
+            self._has_told_of_key = True
+            return None
         except Exception as fault:
             log.exception("the schedule of %s cannot be decided for, and is switched off", workflow.name)
             return ticks.switched_off(workflow, fault)

@@ -7,30 +7,38 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from qanat.model import ids
 from qanat.model.errors import UnknownName
 from qanat.model.json import Json
+from qanat.model.keys import MissingKey
 from qanat.model.needs import Policy
 from qanat.model.records import Run, RunView
+from qanat.model.references import OWN_VARIABLES
 from qanat.model.values import Values
 from qanat.model.workflows import Course, ResourceKind, Step, Ticket, Workflow, WorkflowView
 from qanat.store.opening import Store
+from qanat.store.sealing import only_looking
 from qanat.workflows.definition import Definition
 
 _DEFINITIONS_KEPT = 4096
-_NOT_FOR_JOBS = ("QANAT_STORE", "QANAT_SERVER", "QANAT_AUTH")
 
 
 class Facts:
     def __init__(self, store: Store, policy: Policy | None = None) -> None:
         self._store = store
         self.policy = policy or Policy()
-        self.environment = {name: value for name, value in os.environ.items() if name not in _NOT_FOR_JOBS}
-        self.version = lru_cache(_DEFINITIONS_KEPT)(self._read_version)
-        """By a workflow's id and a number. A stored version never changes."""
+        self.environment = {name: value for name, value in os.environ.items() if name not in OWN_VARIABLES}
+        self._kept_version = lru_cache(_DEFINITIONS_KEPT)(self._read_version)
         self._drawn_at, self._job_ids = 0.0, ids.job_ids(0)
+
+    def version(self, workflow_id: str, version: int) -> Definition:
+        """A stored version never changes, so it is kept. An outline must not be, or it might be acted on."""
+        with suppress(MissingKey), only_looking(False):
+            return self._kept_version(workflow_id, version)
+        return self._read_version(workflow_id, version)
 
     def _read_version(self, workflow_id: str, version: int) -> Definition:
         return Definition.from_json(self._store.workflows.definition(workflow_id, version))
@@ -47,6 +55,9 @@ class Facts:
 
     def resource(self, kind: ResourceKind, name: str) -> Json:
         return self._store.resources.get(kind, name)
+
+    def connections(self) -> dict[str, Json]:
+        return self._store.resources.all(ResourceKind.CONNECTION)
 
     def required(self, kind: ResourceKind, name: str) -> Json:
         if (body := self.resource(kind, name)) is None:

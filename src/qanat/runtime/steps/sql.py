@@ -11,6 +11,7 @@ from qanat.connectors.contract import Fence
 from qanat.connectors.jdbc.dialect import PARENTS_FIRST, KeyConflict, Result, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint
 from qanat.model.errors import JobError, QanatError, TransientError
+from qanat.model.references import Supplies
 from qanat.runtime.channel import Blocked, Waiting
 from qanat.runtime.link import Stopped
 from qanat.runtime.steps.context import StepContext
@@ -102,7 +103,7 @@ class _Server:
     def __init__(self, context: StepContext) -> None:
         self._context = context
         connection = Connection.model_validate(context.order.connection)
-        if password := connection.password():
+        if password := connection.password(context.assignment.supplies or Supplies()):
             context.conceal([password])
         self.endpoint = JdbcEndpoint(replace(connection.options(password).address(), is_trusted=True))
         attempt = context.assignment.attempt

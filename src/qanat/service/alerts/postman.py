@@ -81,7 +81,9 @@ class Postman:
         try:
             if (body := self._store.resources.get(ResourceKind.CHANNEL, letter.channel)) is None:
                 raise UnknownName("there is no such channel", fix=f"qanat channel set {letter.channel} --url URL")
-            deliver(Channel.model_validate(body).target(), letter.occasion, letter.title, letter.body)
+            channel = Channel.model_validate(body)
+            target = channel.target(self._store.resources.supplies_of(channel.reference))
+            deliver(target, letter.occasion, letter.title, letter.body)
         except StoreUnavailable:
             raise
         except Exception as fault:  # Others' words may quote the URL.

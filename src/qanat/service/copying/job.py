@@ -55,15 +55,14 @@ def table_source(request: Request, source: Database, target: Place, choice: Choi
         "incremental.mirror_deletes": request.mirror_deletes,
     }
     tables = entries[0] if len(entries) == 1 else {"table_list": entries}
-    return {"Jdbc": source.connection | tables | _present(incremental)}
+    return {"Jdbc": source.options | tables | _present(incremental)}
 
 
 def log_source(request: Request, source: Database, target: Place, choice: Choice) -> Block:
     connection = source.connection
+    account = {"url": connection["url"], "username": connection["user"], "password": connection.get("password", "")}
     options = {
-        "url": connection["url"],
-        "username": connection["user"],
-        "password": connection.get("password", ""),
+        **(source.options if source.name else account),
         "table-pattern": "|".join(choice.regexes),
         "schema-changes.policy": request.schema_changes,
     }
@@ -90,7 +89,7 @@ def sink_of(request: Request, source: Place, target: Place) -> Block:
         "data_save_mode": _save_mode(request, "MERGE_DATA"),
         "schema-changes.policy": request.schema_changes,
     }
-    return {"Jdbc": target.connection | _present(options)}
+    return {"Jdbc": target.options | _present(options)}
 
 
 def _file_sink(request: Request, target: Files) -> dict[str, Json]:

@@ -18,6 +18,7 @@ from qanat.connectors.options import OptionError
 from qanat.jobfile.writing import Secret
 from qanat.model.errors import ConfigError
 from qanat.model.json import Json
+from qanat.model.references import Reference, Supplies
 from qanat.model.suggestions import nearest
 from qanat.model.workflows import ResourceKind
 from qanat.service.copying import endings
@@ -47,6 +48,8 @@ class Surroundings:
     """Called only for a bare name, since it opens the store."""
     ask_password: Callable[[str], str | None] = lambda _: None
     """Given whose it is. None if nobody can be asked."""
+    supplies: Callable[[Reference | None], Supplies] = lambda _: Supplies()
+    """For a named connection's password."""
 
 
 def connections_in(workflows: Workflows) -> dict[str, Connection]:
@@ -111,10 +114,17 @@ def _named(name: str, side: str, around: Surroundings) -> Database | None:
         return None
     connections = around.connections()
     if name in connections:
-        return _database(connections[name], side, around)
+        database = _database(connection := connections[name], side, around)
+        return replace(database, name=name) if _gives_all(connection, database) else database
     if not os.path.lexists(name) and (meant := nearest(name, connections, likeness=0.8)):
         raise ConfigError(f"there is no connection {name!r}", fix=f"did you mean {meant!r}? For a path, write ./{name}")
     return None
+
+
+def _gives_all(connection: Connection, database: Database) -> bool:
+    """A job cannot add to a named connection the user or the password that this command has found elsewhere."""
+    own = connection.options(None).address()
+    return own.user == database.address.user and bool(connection.reference or "password" not in database.connection)
 
 
 def _database(connection: Connection, side: str, around: Surroundings) -> Database:
@@ -125,7 +135,7 @@ def _database(connection: Connection, side: str, around: Surroundings) -> Databa
     _require_whole(address)
     pairs = [pair for pair in query.split("&") if pair and pair.partition("=")[0] not in ("user", "password")]
     url = re.sub("//.*@", "//", place, flags=re.DOTALL) + ("?" if pairs else "") + "&".join(pairs)
-    if (stored := connection.password()) is not None:
+    if (stored := connection.password(around.supplies(connection.reference))) is not None:
         password: Secret | None = Secret(connection.password_env or _own_variable(side), stored)
     else:
         password = _password(address.password, side, around, _PASSWORD_VARIABLES[address.product])

@@ -20,6 +20,13 @@ from qanat.service.copying.endings import Ending, ending_of
 class Database:
     connection: dict[str, Json]
     """The options `url`, `user` and `password`."""
+    name: str | None = None
+    """Of the named connection that gives all those."""
+
+    @property
+    def options(self) -> dict[str, Json]:
+        """As a job writes them."""
+        return {"connection": self.name} if self.name else self.connection
 
     @cached_property
     def address(self) -> Address:

@@ -1,4 +1,4 @@
-"""Connections, environments, pools, alert channels and projects, as clients set and see them."""
+"""Connections, secrets, environments, pools, alert channels and projects, as clients set and see them."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def put(store: Store, kind: ResourceKind, name: str, settings: Json) -> Resource
 
 
 def remove(store: Store, kind: ResourceKind, name: str) -> ResourceEntry:
-    body = store.resources.get(kind, name := name_of(name))
+    body = store.resources.all(kind).get(name := name_of(name))
     if body is None or not store.resources.remove(kind, name):
         fix = did_you_mean(name, list(store.resources.all(kind))) or f"`qanat {kind} list` shows them"
         raise UnknownName(f"there is no {kind} named {name}", fix=fix)

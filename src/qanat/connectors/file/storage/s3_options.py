@@ -15,6 +15,7 @@ from qanat.connectors.file.storage.options import Connection
 from qanat.connectors.file.storage.s3_properties import OPTION, Properties, is_for_s3, is_secret, read_properties
 from qanat.connectors.options import OptionError
 from qanat.model.confinement import VARIABLES, Confinement
+from qanat.model.masking import MASK
 
 BUCKET_URL = re.compile(r"(?:s3[an]?://)?(?P<name>[A-Za-z0-9._-]{1,255})(?P<path>/.*)?", re.DOTALL)
 _ENDPOINT = re.compile(rf"(?:https?://)?(?:{HOST.pattern})(?::(?P<port>[0-9]{{1,5}}))?(?:/[\w./-]*)?", re.IGNORECASE)
@@ -105,6 +106,10 @@ class S3Connection(Connection):
 
     def site(self) -> object:
         return self.address(), self.settings().endpoint
+
+    @classmethod
+    def stand_in(cls, option: str, key: str) -> str | None:
+        return MASK if option == OPTION and is_secret(key) else None
 
     def secrets(self) -> list[str]:
         own = [value.strip() for key, value in self.hadoop_s3_properties.items() if is_secret(key)]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 
 from qanat.connectors.options import OptionError
+from qanat.model.masking import MASK
 
 JAAS = "sasl.jaas.config"
 MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER")
@@ -40,6 +41,12 @@ def secrets_in(java: Mapping[str, str]) -> list[str]:
         if not _HARMLESS_IN_JAAS.fullmatch(name) and written not in ("true", "false"):
             secrets += [written.strip("\"'"), _unquoted(written)]
     return secrets
+
+
+def stand_in(name: str) -> str | None:
+    if name == JAAS:
+        return f'PlainLoginModule required username="{MASK}" password="{MASK}";'
+    return MASK if _SECRET_NAME.search(name.lower()) else None
 
 
 def login_settings(jaas: str) -> dict[str, str]:

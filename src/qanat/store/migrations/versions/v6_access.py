@@ -1,4 +1,4 @@
-"""Tokens, logins and the audit log."""
+"""Tokens, logins, the audit log, and the ids of the keys in use."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -39,3 +39,4 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text, nullable=False),
     )
     op.create_index("audit_by_caller", "audit", ["who", "id"])
+    op.create_table("key_ids", sa.Column("id", sa.Text, primary_key=True))
