@@ -59,7 +59,9 @@ def take_samples(store: Store, now: float) -> None:
     samples.add_samples(store.database, *next_samples(last, readings, now))
 
 
-def next_samples(last: Sample | None, readings: Sequence[Reading], now: float) -> tuple[Sample, dict[str, list[Sample]]]:
+def next_samples(
+    last: Sample | None, readings: Sequence[Reading], now: float
+) -> tuple[Sample, dict[str, list[Sample]]]:
     """The cluster's, and each run's."""
     total = Count(last.rows, last.bytes) if last else Count()
     of_runs, lags = {}, []

@@ -91,14 +91,18 @@ class HistoryStore:
             return Counter({StopKind(kind): count for kind, count in connection.execute(_STOPPING)})
 
     def count(self, selection: Selection) -> int:
-        return sum(count for state, count in self.tally().items() if _is_selected(state, selection))
+        return sum(count for state, count in self.tally().items() if is_selected(state, selection))
+
+    def has_workflow_runs(self) -> bool:
+        query = sa.select(*RUN_COLUMNS).where(runs.c.kind == RunKind.WORKFLOW).order_by(runs.c.created_at)
+        return bool(self._select(query.limit(1)))
 
     def page(self, selection: Selection, limit: int, offset: int = 0) -> list[Run]:
-        return self._select(_listing(selection)[0].limit(limit).offset(offset))
+        return self._select(listing(selection)[0].limit(limit).offset(offset))
 
     def pages(self, selection: Selection, size: int, offset: int = 0) -> Iterator[list[Run]]:
         """All of them from `offset` on, with no transaction open between pages."""
-        query, time = _listing(selection)
+        query, time = listing(selection)
         found = self.page(selection, size, offset)
         while found:
             yield found
@@ -191,13 +195,15 @@ def delete_oldest(
         return connection.execute(runs.delete().where(runs.c.id.in_(ids), is_old)).rowcount
 
 
-def _is_selected(state: RunState, selection: Selection) -> bool:
+def is_selected(state: RunState, selection: Selection) -> bool:
     return selection in (state, Among.ALL, Among.LIVE if state.is_live else Among.ENDED)
 
 
-def _listing(selection: Selection) -> tuple[sa.Select[*tuple[Any, ...]], sa.Column[float]]:
+def listing(selection: Selection) -> tuple[sa.Select[*tuple[Any, ...]], sa.Column[float]]:
     query, time = sa.select(*RUN_COLUMNS).where(IS_JOB), runs.c.created_at
-    if isinstance(selection, RunState):
+    if selection is RunState.RUNNING:  # As its index spells it, so that it is found behind a long queue.
+        query = query.where(sa.text("runs.state = 'RUNNING'"))
+    elif isinstance(selection, RunState):
         query = query.where(runs.c.state == selection)
     if selection is Among.LIVE or (isinstance(selection, RunState) and selection.is_live):
         query = query.where(runs.c.ended_at.is_(None))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from qanat.model.progress import Count
 from qanat.model.records import RunKind, RunState
 from qanat.model.samples import Sample, displaced_by
 from qanat.store.database import Database
-from qanat.store.rows import IS_JOB, in_parts, insert_all
+from qanat.store.rows import IS_JOB, Row, in_parts, insert_all
 from qanat.store.tables import attempts, checkpoints, cluster_samples, runs, samples
 
 _SOURCE = "Source["
@@ -25,9 +25,9 @@ _SAMPLES = sa.select(*samples.c[Sample._fields]).where(_OF_RUN).order_by(samples
 _CLUSTER_SAMPLES = sa.select(*cluster_samples.c[Sample._fields]).order_by(cluster_samples.c.number.desc())
 _EARLIER = samples.alias("earlier")
 _LAST_NUMBER = sa.select(sa.func.max(_EARLIER.c.number)).where(_EARLIER.c.run_id == runs.c.id).correlate(runs)
-_JOBS = sa.select(*runs.c["id", "kind", "state", "started_at", "ended_at", "is_resumed"], *samples.c[Sample._fields]).outerjoin(
-    samples, sa.and_(samples.c.run_id == runs.c.id, samples.c.number == _LAST_NUMBER.scalar_subquery())
-)
+_JOBS = sa.select(
+    *runs.c["id", "kind", "state", "started_at", "ended_at", "is_resumed"], *samples.c[Sample._fields]
+).outerjoin(samples, sa.and_(samples.c.run_id == runs.c.id, samples.c.number == _LAST_NUMBER.scalar_subquery()))
 _LIVE = _JOBS.where(runs.c.id.in_(_IDS))
 _ENDED = _JOBS.where(
     IS_JOB,
@@ -36,7 +36,7 @@ _ENDED = _JOBS.where(
     runs.c.continued_in.is_(None),
 )
 _REPORTED = sa.select(*attempts.c["run_id", "pipeline", "task", "counts", "lag"]).where(attempts.c.ended_at.is_(None))
-_COMMITTED = sa.select(*checkpoints.primary_key, checkpoints.c.checkpoint["counts"]).where(
+_COMMITTED = sa.select(*checkpoints.primary_key, checkpoints.c.checkpoint["counts"].label("counts")).where(
     checkpoints.c.run_id.in_(_IDS)
 )
 _UNLOCKED = sa.select(runs.c.id).where(runs.c.id.in_(_IDS)).with_for_update(read=True, key_share=True, skip_locked=True)
@@ -75,23 +75,25 @@ def last_of_cluster(database: Database) -> Sample | None:
     return Sample._make(row) if row else None
 
 
+def rows_read(database: Database, run_ids: Sequence[str]) -> dict[str, int]:
+    with database.reading() as connection:
+        reports = connection.execute(_REPORTED.where(attempts.c.run_id.in_(run_ids))).all() if run_ids else []
+        return {run_id: count.rows for run_id, count in _read(connection, run_ids, reports).items()}
+
+
 def readings(database: Database, ended_after: float, ended_until: float) -> list[Reading]:
     """Of the jobs that have a live attempt, and of those that ended between these times."""
-    by_task: dict[str, dict[tuple[int, int], Count]] = defaultdict(dict)
-    delivered: dict[str, list[float]] = defaultdict(list)
     with database.reading() as connection:
-        for run_id, pipeline, task, counts, lag in connection.execute(_REPORTED):
-            by_task[run_id][pipeline, task] = _read_by_sources(counts)
-            delivered[run_id] += [lag["as_of"]] if lag else []
-        live = [row for ids in in_parts(list(by_task)) for row in connection.execute(_LIVE, {"ids": ids})]
+        reports = connection.execute(_REPORTED).all()
+        live_ids = list({report.run_id for report in reports})
+        live = [row for ids in in_parts(live_ids) for row in connection.execute(_LIVE, {"ids": ids})]
         ended = connection.execute(_ENDED, {"after": ended_after, "until": ended_until}).all()
         found = (*(row for row in live if row.ended_at is None), *ended)
         jobs = {row.id: row for row in found if row.kind == RunKind.JOB and row.started_at is not None}
-        for ids in in_parts(list(jobs)):
-            for run_id, pipeline, task, counts in connection.execute(_COMMITTED, {"ids": ids}):
-                # A report can be older than the checkpoint.
-                both = by_task[run_id].get((pipeline, task), Count()), _read_by_sources(counts)
-                by_task[run_id][pipeline, task] = max(both, key=lambda count: count.rows)
+        read = _read(connection, list(jobs), reports)
+    delivered: dict[str, list[float]] = defaultdict(list)
+    for report in reports:
+        delivered[report.run_id] += [report.lag["as_of"]] if report.lag else []
     return [
         Reading(
             row.id,
@@ -99,7 +101,7 @@ def readings(database: Database, ended_after: float, ended_until: float) -> list
             row.started_at,
             row.ended_at,
             row.is_resumed,
-            sum(by_task[row.id].values(), Count()),
+            read[row.id],
             min(delivered[row.id], default=None),
             None if row.number is None else Sample._make(getattr(row, name) for name in Sample._fields),
         )
@@ -127,6 +129,16 @@ def add_samples(database: Database, of_cluster: Sample, of_runs: Mapping[str, li
                 connection.execute(_THIN, displaced)
     except sa.exc.IntegrityError:
         return
+
+
+def _read(connection: sa.Connection, run_ids: Sequence[str], reports: Sequence[Row]) -> dict[str, Count]:
+    by_task: dict[str, dict[tuple[int, int], Count]] = defaultdict(dict)
+    committed = [row for ids in in_parts(run_ids) for row in connection.execute(_COMMITTED, {"ids": ids})]
+    for row in (*reports, *committed):
+        its, task = by_task[row.run_id], (row.pipeline, row.task)
+        # A report can be older than the checkpoint.
+        its[task] = max(its.get(task, Count()), _read_by_sources(row.counts), key=lambda count: count.rows)
+    return {run_id: sum(by_task[run_id].values(), Count()) for run_id in run_ids}
 
 
 def _read_by_sources(counts: Json) -> Count:

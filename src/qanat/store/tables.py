@@ -123,6 +123,8 @@ runs = sa.Table(
     index_among("ended_namesakes", "name_key", "created_at", where="ended_at IS NOT NULL"),
     index_among("held_runs", "owner", "name_key", "held_since", where="held_since IS NOT NULL"),
     index_among("jobs_by_name", "folded_name", "created_at", "id", where="folded_name IS NOT NULL"),
+    index_among("running_runs", "kind", "created_at", "id", where="state = 'RUNNING' AND ended_at IS NULL"),
+    index_among("unsettled_runs", "ended_at", where="is_unsettled"),
 )
 
 tallies = sa.Table("tallies", metadata, required("state", sa.Text), required("runs", sa.BigInteger))

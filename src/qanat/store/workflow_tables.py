@@ -52,6 +52,7 @@ missed_ticks = sa.Table(
     required("last", sa.Double),
     required("count", sa.Integer),
     required("policy", sa.Text),
+    sa.Index("missed_ticks_by_age", "last"),
 )
 
 courses = sa.Table(

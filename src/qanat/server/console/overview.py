@@ -1,9 +1,71 @@
 """The first page: what needs attention, and then how things stand."""
 
+from __future__ import annotations
+
+import time
+import zlib
+from typing import Any
+
 from fastapi import Response
 
-from qanat.server.console.page import ThePage
+from qanat.server.console.drawing.plot import BYTES_A_SECOND, ROWS_A_SECOND, plot
+from qanat.server.console.page import Page, ThePage
+from qanat.service.attention.concern import Kind, OfCluster, OfRuns
+from qanat.service.overview import PLOTTED_SECONDS, overview_of
+
+_LABELS = {
+    Kind.NO_LEADER: "Leader",
+    Kind.LOOP: "Server",
+    Kind.NODE: "Worker",
+    Kind.BLOCKED: "Blocked",
+    Kind.STALLED: "Stalled",
+    Kind.FAILED: "Failed",
+    Kind.UNSETTLED: "Unsettled",
+    Kind.RETRYING: "Retrying",
+    Kind.BEHIND: "Behind",
+    Kind.WAITING: "Waiting",
+    Kind.ALERTS: "Alerts",
+    Kind.MISSED: "Missed",
+    Kind.SLOW_LAUNCHES: "Worker",
+    Kind.KEY: "Secrets",
+}
+_LISTED_AS = {
+    Kind.BLOCKED: "live",
+    Kind.STALLED: "running",
+    Kind.FAILED: "failed",
+    Kind.UNSETTLED: "ended",
+    Kind.RETRYING: "running",
+    Kind.BEHIND: "running",
+    Kind.WAITING: "live",
+}
 
 
 async def overview(page: ThePage) -> Response:
-    return await page.show("layout.html", dict)
+    return await page.show("overview.html", _load, page)
+
+
+def _load(page: Page) -> dict[str, Any]:
+    node, now = page.node, time.time()
+    it, start = overview_of(node.store, node.workflows.facts, node.health().loops, now), now - PLOTTED_SECONDS
+    left_out = it.attention.left_out.items()
+    return {
+        "it": it,
+        "concerns": [
+            (each, _id_of(each), _LABELS[each.kind], _more(page, each.kind)) for each in it.attention.concerns
+        ],
+        "left_out": [(count, _LABELS[kind], _more(page, kind)) for kind, count in left_out],
+        "plots": [
+            plot("Rows a second", it.throughput.rows_a_second, ROWS_A_SECOND, start, now),
+            plot("Bytes a second", it.throughput.bytes_a_second, BYTES_A_SECOND, start, now),
+        ],
+    }
+
+
+def _id_of(concern: OfCluster | OfRuns) -> str:
+    return f"concern-{concern.kind.name.lower()}-{zlib.crc32(concern.key.encode(errors='replace')):x}"
+
+
+def _more(page: Page, kind: Kind) -> str | None:
+    if kind in (Kind.NO_LEADER, Kind.NODE, Kind.SLOW_LAUNCHES):
+        return page.url("workers")
+    return page.url("jobs", state=_LISTED_AS[kind]) if kind in _LISTED_AS else None

@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import re
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+AGE_HEADER = "qanat-page-age"
+"""The seconds since the page that asks was last updated."""
+_AGE = re.compile("[0-9]{1,9}")
 _SHARE_OF_A_CORE = 0.03
-_MOST_SAVED_SECONDS = 0.5
+_MOST_SAVED_SECONDS = 0.2
 
 
 class Allowance:
-    """Processor time for pages that update by themselves. When it is spent, updates are left out; clicks never are."""
+    """Processor time for pages that update by themselves. When it is spent, updates are left out; clicks never are.
 
-    def __init__(self) -> None:
+    A page is updated once it is as old as the time that it would take to pay for all updates so far. So each
+    console waits equally long, whenever it asks, and that wait settles where together they spend the allowance.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._paid_until = 0.0
+        self._lock = threading.Lock()
 
-    @property
-    def is_spent(self) -> bool:
-        return self._paid_until > time.monotonic()
+    def admits(self, age: str) -> bool:
+        return self._paid_until - self._clock() <= (int(age) if _AGE.fullmatch(age) else 0)
 
     @contextmanager
     def spending(self) -> Iterator[None]:
@@ -27,5 +37,9 @@ class Allowance:
         try:
             yield
         finally:
-            earliest = time.monotonic() - _MOST_SAVED_SECONDS / _SHARE_OF_A_CORE
-            self._paid_until = max(self._paid_until, earliest) + (time.thread_time() - began) / _SHARE_OF_A_CORE
+            self.charge(time.thread_time() - began)
+
+    def charge(self, processor_seconds: float) -> None:
+        with self._lock:
+            earliest = self._clock() - _MOST_SAVED_SECONDS / _SHARE_OF_A_CORE
+            self._paid_until = max(self._paid_until, earliest) + processor_seconds / _SHARE_OF_A_CORE

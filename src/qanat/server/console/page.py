@@ -16,7 +16,7 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from qanat.model import ids
 from qanat.server.calling import Desk
 from qanat.server.console import assets
-from qanat.server.console.pacing import Allowance
+from qanat.server.console.pacing import AGE_HEADER, Allowance
 from qanat.server.console.wording import FILTERS, visible
 from qanat.server.guards import MAX_BODY_BYTES
 from qanat.service.access.callers import Caller, Need
@@ -81,7 +81,7 @@ class Page:
         self, template: str, load: Callable[P, Mapping[str, Any]], *args: P.args, **keywords: P.kwargs
     ) -> Response:
         """`load` reads the store, and gives the template's variables."""
-        if self.is_update and self._allowance.is_spent:
+        if self.is_update and not self._allowance.admits(self.request.headers.get(AGE_HEADER, "")):
             return Response(status_code=204)
 
         def made() -> Response:

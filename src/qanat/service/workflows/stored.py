@@ -34,6 +34,11 @@ class StoredWorkflows(Workflows):
         self._hurry_leader = hurry_leader
         self._clock = clock
 
+    @property
+    def facts(self) -> Facts:
+        """It keeps the definitions that have been read."""
+        return self._facts
+
     def apply(self, bundles: Sequence[Bundle]) -> shapes.Applied:
         applied = catalog.apply(self._store, bundles, self._clock())
         for entry in applied["workflows"]:

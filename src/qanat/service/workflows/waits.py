@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from qanat.control.explaining import Scene, Wait, for_a_leader
@@ -23,6 +23,14 @@ def waits_of_workflow(store: Store, facts: Facts, view: WorkflowView, now: float
     return [*for_a_leader(view.run, scene), *_Explainer(store, facts, scene).of_run(view)]
 
 
+def waits_of_step(store: Store, facts: Facts, view: WorkflowView, number: int, scene: Scene) -> list[Wait]:
+    """Or of `THE_RUN`. It costs the same however many other steps wait."""
+    explainer = _Explainer(store, facts, scene)
+    if number == THE_RUN:
+        return list(explainer.of_run(view))
+    return list(explainer.of_steps(view, facts.steps(view.run, [number]).values()))
+
+
 class _Explainer:
     def __init__(self, store: Store, facts: Facts, scene: Scene) -> None:
         self._store = store
@@ -36,10 +44,13 @@ class _Explainer:
             waiting = [each for each in self._facts.tickets(run, THE_RUN).values() if each.held_at is None]
             yield self._at_gate(waiting[0]) if waiting else _about_to_go_on(run.created_at)
             return
-        definition = self._facts.definition(view.course)
         steps = self._facts.active_steps(run, max(self._steps_left, 1))
         self._steps_left -= len(steps)
-        for step in steps.values():
+        yield from self.of_steps(view, steps.values())
+
+    def of_steps(self, view: WorkflowView, steps: Iterable[Step]) -> Iterator[Wait]:
+        run, definition = view.run, self._facts.definition(view.course)
+        for step in steps:
             its = definition.step(step.number)
             for wait in self._of_step(run, its, step):
                 yield replace(wait, tasks=(), steps=tuple(f"{its.name} / {name}" for name in wait.steps) or (its.name,))

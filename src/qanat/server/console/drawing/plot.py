@@ -1,4 +1,4 @@
-"""A quantity over time, for templates/plot.html. Places are percentages, so the picture stretches and its text does not."""
+"""A quantity over time, for templates/plot.html. Places are percentages, so it stretches and its text does not."""
 
 from __future__ import annotations
 

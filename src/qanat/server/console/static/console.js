@@ -30,6 +30,15 @@ function update() {
 setInterval(update, UPDATE_MS);
 document.addEventListener("visibilitychange", update);
 
+// A busy server leaves updates out, and gives those that it can to the pages that have waited longest.
+let updatedAt = performance.now();
+byId("updater")?.addEventListener("htmx:configRequest", ({ detail: { headers } }) => {
+  headers["Qanat-Page-Age"] = Math.round((performance.now() - updatedAt) / 1000);
+});
+byId("updater")?.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  if (xhr.status === 200) updatedAt = performance.now();
+});
+
 // A page that has stopped updating must not pass for the present.
 let shownAt = new Date();
 function report(trouble) {

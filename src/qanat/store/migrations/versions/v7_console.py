@@ -1,4 +1,4 @@
-"""The samples behind the console's plots, and jobs' names as it searches them."""
+"""The samples behind the console's plots, and the indexes by which it finds jobs and troubles."""
 
 from typing import Any
 
@@ -20,10 +20,14 @@ def upgrade() -> None:
     op.create_table("cluster_samples", *_sample())
     op.add_column("runs", sa.Column("folded_name", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")))
     _fold_names(op.get_bind())
-    named = sa.text("folded_name IS NOT NULL")
-    op.create_index(
-        "jobs_by_name", "runs", ["folded_name", "created_at", "id"], sqlite_where=named, postgresql_where=named
-    )
+    _index_among("jobs_by_name", ["folded_name", "created_at", "id"], "folded_name IS NOT NULL")
+    _index_among("running_runs", ["kind", "created_at", "id"], "state = 'RUNNING' AND ended_at IS NULL")
+    _index_among("unsettled_runs", ["ended_at"], "is_unsettled")
+    op.create_index("missed_ticks_by_age", "missed_ticks", ["last"])
+
+
+def _index_among(name: str, columns: list[str], where: str) -> None:
+    op.create_index(name, "runs", columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
 def _sample() -> list[sa.Column[Any]]:
