@@ -71,7 +71,7 @@ def report(store: Store, job_id: int, run_id: str | None = None) -> shapes.Repor
         "waiting_for": in_one_line(waits[0]) if waits else None,
         "moved": _traffic(status.plan, status.totals.moved),
         "committed": _traffic(status.plan, status.totals.committed),
-        "lag": _lag(store, run, now),
+        "lag": lag_of(store, run, now),
         "tasks": [_task_report(status, task, by_task.get((task.pipeline, task.number))) for task in status.tasks],
         "history": history_of(store, run),
     }
@@ -83,10 +83,10 @@ def history_of(store: Store, run: Run) -> list[shapes.Event]:
 
 def explanation(store: Store, job_id: int) -> shapes.Explanation:
     run, now = any_run(store, job_id), time.time()
-    return explained(why_of(store, run, now), now, _lag(store, run, now))
+    return explained(why_of(store, run, now), now, lag_of(store, run, now))
 
 
-def _lag(store: Store, run: Run, now: float) -> shapes.Lag | None:
+def lag_of(store: Store, run: Run, now: float) -> shapes.Lag | None:
     for stream in streams_behind(store.database, run.id) if run.state is RunState.RUNNING else ():
         lag = stream.lag
         return {"seconds": round(max(now - lag.as_of, 0), 3), "bytes": lag.bytes, "messages": lag.messages}

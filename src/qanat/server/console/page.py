@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any, ParamSpec
 from urllib.parse import quote, unquote, urlencode
 
@@ -77,15 +77,24 @@ class Page:
         """An idempotency key for a form, so that sending it twice submits once."""
         return ids.new_key()
 
+    @property
+    def is_left_out(self) -> bool:
+        """An update for which there is no time now."""
+        return self.is_update and not self._allowance.admits(self.request.headers.get(AGE_HEADER, ""))
+
+    def metered(self) -> AbstractContextManager[None]:
+        """Around the work of each thread."""
+        return self._allowance.spending() if self.is_update else nullcontext()
+
     async def show(
         self, template: str, load: Callable[P, Mapping[str, Any]], *args: P.args, **keywords: P.kwargs
     ) -> Response:
         """`load` reads the store, and gives the template's variables."""
-        if self.is_update and not self._allowance.admits(self.request.headers.get(AGE_HEADER, "")):
+        if self.is_left_out:
             return Response(status_code=204)
 
         def made() -> Response:
-            with self._allowance.spending() if self.is_update else nullcontext():
+            with self.metered():
                 return self.render(template, load(*args, **keywords))
 
         return await self.desk.read(made)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from http.client import HTTPException, HTTPResponse, HTTPSConnection
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from qanat.model.home import Home
 from qanat.model.nodes import ClusterKey
@@ -18,6 +19,8 @@ from qanat.store.cluster_key import key_of
 from qanat.store.opening import Store
 
 T = TypeVar("T")
+Meter: TypeAlias = Callable[[], AbstractContextManager[None]]
+"""Goes around the work of each thread, for a caller that counts its cost."""
 
 NO_ANSWER = (OSError, HTTPException)
 _SILENCE_SECONDS = 3
@@ -57,11 +60,17 @@ class Peers:
 
     def ask(self, path: str, take: Callable[[HTTPResponse], T]) -> Answers[T]:
         """`take` must close the reply, or hand it on. A node that has no such thing is neither given nor missing."""
+        return self.ask_each(lambda node: path, take)
+
+    def ask_each(
+        self, path_for: Callable[[Worker], str], take: Callable[[HTTPResponse], T], meter: Meter = nullcontext
+    ) -> Answers[T]:
         answers: Answers[T] = Answers()
 
         def ask_one(node: Worker) -> list[T]:
-            reply = self.key and _get(node.log_address, path, self.key)
-            return [take(reply)] if reply else []
+            with meter():
+                reply = self.key and _get(node.log_address, path_for(node), self.key)
+                return [take(reply)] if reply else []
 
         with ThreadPoolExecutor(_AT_ONCE, "peer") as threads:
             for node, asked in [(node, threads.submit(ask_one, node)) for node in self.nodes]:

@@ -1,4 +1,7 @@
-"""Gives a home's logs to whoever shows the cluster's certificate: `/runs` lists them, and `/runs/<id>` is one."""
+"""Gives a home's logs to whoever shows the cluster's certificate.
+
+`/runs` lists them, `/runs/<id>` is one, and `/runs/<id>?<span>` is a stretch of it.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +12,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
+from typing import BinaryIO
 
 from qanat.executors.ports import address_text
 from qanat.model.home import Home
 from qanat.service.cluster.network import Network
 from qanat.service.cluster.tls import context_of
 from qanat.service.logs.own import RUN_ID, logged_runs, open_log
+from qanat.service.logs.spans import Span, Window
 
 RUNS = "/runs"
+START, SIZE = "Log-Start", "Log-Size"
+"""Headers of a stretch."""
 _MOST_CALLERS = 64
 _GREETING_SECONDS = 3
 _READER_SECONDS = 300
@@ -64,23 +71,35 @@ class _Handler(BaseHTTPRequestHandler):
         super().__init__(connection, connection.getpeername(), None)  # type: ignore[arg-type]
 
     def do_GET(self) -> None:
-        run_id = self.path.removeprefix(f"{RUNS}/")
+        run_id, _, query = self.path.removeprefix(f"{RUNS}/").partition("?")
+        span = Span.from_query(query)
         if self.path == RUNS:
             listing = "".join(f"{each}\n" for each in logged_runs(self._home)).encode()
             self._begin(200, len(listing))
             self.wfile.write(listing)
-        elif RUN_ID.fullmatch(run_id) and (file := open_log(self._home, run_id)):
+        elif RUN_ID.fullmatch(run_id) and (span or not query) and (file := open_log(self._home, run_id)):
             with file:
-                self._begin(200, size := os.fstat(file.fileno()).st_size)
-                if size:
-                    self.connection.sendfile(file, count=size)
+                if span:
+                    self._send_window(span.read(file))
+                else:
+                    self._send_whole(file)
         else:
             self._begin(404, 0)
 
     def log_message(self, *words: object) -> None:
         pass
 
-    def _begin(self, status: int, size: int) -> None:
+    def _send_whole(self, file: BinaryIO) -> None:
+        self._begin(200, size := os.fstat(file.fileno()).st_size)
+        if size:
+            self.connection.sendfile(file, count=size)
+
+    def _send_window(self, window: Window) -> None:
+        self._begin(200, len(window.content), (START, window.start), (SIZE, window.size))
+        self.wfile.write(window.content)
+
+    def _begin(self, status: int, size: int, *headers: tuple[str, int]) -> None:
         self.send_response_only(status)
-        self.send_header("Content-Length", str(size))
+        for name, number in (("Content-Length", size), *headers):
+            self.send_header(name, str(number))
         self.end_headers()

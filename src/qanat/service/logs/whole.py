@@ -5,23 +5,23 @@ from __future__ import annotations
 import heapq
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from http.client import HTTPResponse
+from typing import Any
 
 from qanat.executors.run_log import stamped
 from qanat.model.home import Home
 from qanat.model.records import Run, Worker
 from qanat.service.logs.own import own_lines
-from qanat.service.logs.peers import NO_ANSWER, Peers
+from qanat.service.logs.peers import NO_ANSWER, Answers, Peers
 from qanat.service.logs.port import RUNS
+from qanat.service.logs.scanning import time_of
 from qanat.store.opening import Store
 from qanat.store.traces import Traces, traces_of
 
 _EVENT_LIMIT = 1000
 _BLOCK_BYTES = 256 * 2**10
-_STAMP_LENGTH = len("2024-10-01 12:00:00.000+00:00")
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,26 @@ class WholeLog:
         parts = {node.home_id: _lines_from(node, reply) for node, reply in answers.given}
         if own := own_lines(self.home, self.run_id):
             parts[self.home.read_id()] = own
-        explained = {*parts, *(node.home_id for node in answers.missing)}
-        gaps = answers.gaps + [
+        stored = self.tails_beside(parts)
+        if self.lacks_decisions(parts):
+            stored.append(self.events)
+        warnings = map(_warning, self.gaps_beside(parts, answers))
+        return heapq.merge(*parts.values(), *map(_lines_of, (*stored, *warnings)), key=time_of)
+
+    def gaps_beside(self, home_ids: Collection[str], answers: Answers[Any]) -> list[str]:
+        """Here and below, `home_ids` are those whose parts have been had."""
+        explained = {*home_ids, *(node.home_id for node in answers.missing)}
+        return answers.gaps + [
             f"no running node has the log that {name} wrote; the last lines of attempts that failed there are shown"
             for home_id, name in self.traces.homes.items()
             if home_id not in explained
         ]
-        stored = [tail for home_id, tail in self.traces.tails if home_id not in parts]
-        if parts.keys() <= self.peers.workers_homes:  # The leader's decisions are missing.
-            stored.append(self.events)
-        return heapq.merge(*parts.values(), *map(_lines_of, (*stored, *map(_warning, gaps))), key=_time_of)
+
+    def tails_beside(self, home_ids: Collection[str]) -> list[str]:
+        return [tail for home_id, tail in self.traces.tails if home_id not in home_ids]
+
+    def lacks_decisions(self, home_ids: Collection[str]) -> bool:
+        return self.peers.workers_homes.issuperset(home_ids)
 
 
 def _events_as_log(store: Store, run: Run) -> str:
@@ -98,11 +108,3 @@ def _lines_of(text: str) -> list[bytes]:
 
 def _warning(text: str) -> str:
     return stamped(time.time(), logging.WARNING, "log", text)
-
-
-def _time_of(line: bytes) -> float:
-    """Nodes may be in different zones. A line without a time follows the one before it."""
-    try:
-        return datetime.fromisoformat(line[:_STAMP_LENGTH].decode()).timestamp()
-    except ValueError:
-        return 0
