@@ -25,9 +25,9 @@ _SAMPLES = sa.select(*samples.c[Sample._fields]).where(_OF_RUN).order_by(samples
 _CLUSTER_SAMPLES = sa.select(*cluster_samples.c[Sample._fields]).order_by(cluster_samples.c.number.desc())
 _EARLIER = samples.alias("earlier")
 _LAST_NUMBER = sa.select(sa.func.max(_EARLIER.c.number)).where(_EARLIER.c.run_id == runs.c.id).correlate(runs)
-_JOBS = sa.select(
-    *runs.c["id", "kind", "state", "started_at", "ended_at", "is_resumed"], *samples.c[Sample._fields]
-).outerjoin(samples, sa.and_(samples.c.run_id == runs.c.id, samples.c.number == _LAST_NUMBER.scalar_subquery()))
+_IS_LAST = sa.and_(samples.c.run_id == runs.c.id, samples.c.number == _LAST_NUMBER.scalar_subquery())
+_JOBS = sa.select(*runs.c["id", "kind", "state", "started_at", "ended_at", "is_resumed"], *samples.c[Sample._fields])
+_JOBS = _JOBS.select_from(runs.outerjoin(samples, _IS_LAST))
 _LIVE = _JOBS.where(runs.c.id.in_(_IDS))
 _ENDED = _JOBS.where(
     IS_JOB,
