@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
-import json
 import sys
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from pydantic.fields import FieldInfo
 from reference_pages import publish, table
 
 from qanat.connectors.options import Options
 from qanat.connectors.registry import options_model, plugin_names
 from qanat.plan.blocks import WIRING
-from qanat.plan.declarations import Shape, alternatives, choices_of, element_of, fields_by_option, option_name, shape_of
+from qanat.plan.declarations import option_name
 from qanat.plan.env import EnvOptions
 from qanat.plan.model import Role
+from qanat.service.option_reference import Option, beyond, options_in, purpose_of
 
 INTRODUCTION = """\
 # Options
@@ -46,25 +43,24 @@ def link(title: str) -> str:
 
 def extends(model: type[Options], other: type[Options]) -> bool:
     """Whether it has all the many options of the other, as each file connector has LocalFile's."""
-    fields, shared = fields_by_option(model), fields_by_option(other)
-    return model.__module__ == other.__module__ and len(shared) > 10 and shared.keys() < fields.keys()
+    options, shared = options_in(model), options_in(other)
+    return model.__module__ == other.__module__ and len(shared) > 10 and shared.keys() < options.keys()
 
 
 def describe(model: type[Options], path: str, like: tuple[str, type[Options]] | None) -> Iterator[str]:
     """`like` names a block that is described already, so that inherited options are listed once."""
-    if model.__doc__:
-        yield inspect.cleandoc(model.__doc__)
+    if purpose := purpose_of(model):
+        yield purpose
     where, other = like or ("", Options)
-    fields, described = fields_by_option(model), fields_by_option(other)
-    own = {name: field for name, field in fields.items() if not is_repeat(name, field, described)}
-    repeats = [f"`{name}`" for name in fields if name not in own]
-    others = [f"`{name}`" for name in described if name not in fields]
+    options, own = options_in(model), beyond(model, other)
+    repeats = [f"`{name}`" for name in options if name not in own]
+    others = [f"`{name}`" for name in options_in(other) if name not in options]
     if len(repeats) > 2 * len(others):
         yield f"It takes every option of {where}{' but ' if others else ''}{', '.join(others)}."
     elif repeats:
         yield f"As in {where}: {', '.join(repeats)}."
     if own:
-        yield table(("Option", "Type", "Default", "Meaning"), (row(model, name, field) for name, field in own.items()))
+        yield table(("Option", "Type", "Default", "Meaning"), map(row, own.values()))
     if model.adjustable and model.adjustable != other.adjustable:
         names = sorted(f"`{option_name(model, name)}`" for name in model.adjustable)
         yield f"May change when a run is resumed: {', '.join(names)}."
@@ -74,58 +70,16 @@ def describe(model: type[Options], path: str, like: tuple[str, type[Options]] | 
     ):
         if rows := [(f"`{name}`", note) for name, note in notes.items() if known.get(name) != note]:
             yield table(heading, rows)
-    for name, field in own.items():
-        for nested in models_in(field.annotation):
+    for name, option in own.items():
+        for nested in option.blocks:
             yield f"### `{path}{name}`"
             yield from describe(nested, f"{path}{name}.", ("the block around it", model))
 
 
-def is_repeat(name: str, field: FieldInfo, described: Mapping[str, FieldInfo]) -> bool:
-    other = described.get(name)
-    return other is not None and row_of(other) == row_of(field)
-
-
-def row(model: type[Options], name: str, field: FieldInfo) -> tuple[str, ...]:
-    old_names = [f"`{old}`" for old, new in model.old_names.items() if option_name(model, new) == name]
-    also = f" Also spelled {' or '.join(old_names)}." if old_names else ""
-    kind, default, meaning = row_of(field)
-    return f"`{name}`", kind, default, meaning + also
-
-
-def row_of(field: FieldInfo) -> tuple[str, str, str]:
-    return type_name(field.annotation), default_of(field), field.description or ""
-
-
-def default_of(field: FieldInfo) -> str:
-    if field.is_required():
-        return "required"
-    default = field.get_default(call_default_factory=True)
-    if default in (None, "", [], (), {}) or isinstance(default, Options):
-        return ""
-    return f"`{default if isinstance(default, str) and default.isprintable() else json.dumps(default)}`"
-
-
-def type_name(annotation: Any) -> str:
-    names = []
-    for bare in alternatives(annotation):
-        match shape := shape_of(bare):
-            case Shape.CHOICE:
-                names += [f"`{choice}`" for choice in choices_of(bare)]
-            case Shape.LIST | Shape.MAP:
-                names.append(f"{shape.name.lower()} of {type_name(element_of(bare))}")
-            case Shape.MODEL:
-                names.append("object")
-            case _:
-                names.append(shape.name.lower())
-    return " or ".join(names)
-
-
-def models_in(annotation: Any) -> Iterator[type[Options]]:
-    for bare in alternatives(annotation):
-        if shape_of(bare) is Shape.MODEL:
-            yield bare
-        elif shape_of(bare) in (Shape.LIST, Shape.MAP):
-            yield from models_in(element_of(bare))
+def row(option: Option) -> tuple[str, ...]:
+    also = f" Also spelled {' or '.join(f'`{old}`' for old in option.old_names)}." if option.old_names else ""
+    default = "required" if option.is_required else option.default and f"`{option.default}`"
+    return f"`{option.name}`", option.type_name, default, option.description + also
 
 
 if __name__ == "__main__":

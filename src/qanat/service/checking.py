@@ -22,12 +22,12 @@ class Findings:
     """By plugin id, as far as they are known."""
 
 
-def check_offline(plan: Plan) -> Findings:
+def check_offline(plan: Plan, *, wants_tables: bool = False) -> Findings:
     """Transforms, and the columns that sinks name, are tried on the tables that the job itself declares."""
     findings = Findings({})
     for pipeline in plan.pipelines:
         checks = [(sink, check) for sink in pipeline.sinks if (check := sink_options(sink).table_check())]
-        if pipeline.transforms or checks:
+        if wants_tables or pipeline.transforms or checks:
             declared = {
                 source.id: tables
                 for source in pipeline.sources

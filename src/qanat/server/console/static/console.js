@@ -47,11 +47,13 @@ function report(trouble) {
 }
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   if (xhr.status === 200) shownAt = new Date();
-  if (xhr.status === 204) return;
-  if (xhr.status === 0) return report("The server does not answer.");
+  if (xhr.status === 204 || xhr.status === 0) return; // 0 is also a request that a newer one has replaced.
   const cause = new DOMParser().parseFromString(xhr.status < 400 ? "" : xhr.responseText, "text/html");
   report(xhr.status < 400 ? "" : `${cause.querySelector("h1")?.textContent ?? `Status ${xhr.status}`}.`);
 });
+for (const silence of ["htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(silence, () => report("The server does not answer."));
+}
 
 byId("pause")?.addEventListener("click", ({ currentTarget: button }) => {
   const isPaused = button.getAttribute("aria-pressed") !== "true";

@@ -1,5 +1,0 @@
-"""The editor."""
-
-from fastapi import APIRouter
-
-router = APIRouter()

@@ -1,0 +1,124 @@
+"""Every installed source, transform and sink, as its options model describes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from qanat.connectors.contract import Guarantee
+from qanat.connectors.options import Options, SinkOptions
+from qanat.connectors.registry import options_model, plugin_names, registered_name
+from qanat.model.errors import UnknownName
+from qanat.model.suggestions import did_you_mean
+from qanat.plan.blocks import WIRING
+from qanat.plan.env import EnvOptions
+from qanat.plan.model import Role
+from qanat.service.option_reference import Option, beyond, options_in, purpose_of
+from qanat.transforms.contract import TransformOptions
+
+
+@dataclass(frozen=True)
+class Block:
+    path: str
+    """Of the option that holds it, with a dot at its end. Empty for a plugin's own."""
+    purpose: str
+    options: list[Option]
+    repeats: list[str]
+    """The options that it has just as the block around it has."""
+    without_effect: dict[str, str]
+    unsupported: dict[str, str]
+
+    def names(self) -> Iterator[tuple[str, str]]:
+        """Each spelling that a job may hold, with the path of what describes it."""
+        for option in self.options:
+            yield from ((name, self.path + option.name) for name in (option.name, *option.old_names))
+        yield from ((name, self.path + name) for name in (*self.without_effect, *self.unsupported))
+
+
+@dataclass(frozen=True)
+class Entry:
+    role: str
+    name: str
+    purpose: str = ""
+    blocks: tuple[Block, ...] = ()
+    guarantee: Guarantee | None = None
+    """With its default options."""
+    runs_code: bool = False
+    fault: str | None = None
+    """Why its model cannot be loaded."""
+
+    def options_like(self, word: str) -> dict[str, str]:
+        """Their names and paths. The first of a name stands for all."""
+        found: dict[str, str] = {}
+        for name, path in (each for block in self.blocks for each in block.names() if word in each[0].casefold()):
+            found.setdefault(name, path)
+        return found
+
+
+@cache
+def entries() -> list[Entry]:
+    return [*(_entry(role, name) for role in Role for name in plugin_names(role)), _env()]
+
+
+def search(query: str) -> list[tuple[Entry, dict[str, str]]]:
+    """Those that have each word in their name, role, purpose or options, with the options that have one."""
+    found = []
+    for entry in entries():
+        about = f"{entry.name} {entry.role} {entry.purpose}".casefold()
+        hits = {word: entry.options_like(word) for word in query.casefold().split()}
+        if all(options or word in about for word, options in hits.items()):
+            found.append((entry, {name: path for options in hits.values() for name, path in options.items()}))
+    return found
+
+
+def find(role: str, name: str) -> Entry:
+    if role == "env":
+        return _env()
+    if role not in list(Role):
+        raise UnknownName("a plugin is a source, a transform or a sink")
+    if (registered := registered_name(role, name)) is None:
+        fix = did_you_mean(name, plugin_names(role)) or "install the package that provides it"
+        raise UnknownName(f"no {role} named {name[:100]!r} is installed here", fix=fix)
+    return _entry(Role(role), registered)
+
+
+@cache
+def _env() -> Entry:
+    return Entry("env", "env", purpose_of(EnvOptions), tuple(_blocks(EnvOptions, "", ())))
+
+
+@cache
+def _entry(role: Role, name: str) -> Entry:
+    try:
+        model = options_model(role, name)
+        blocks = (*_blocks(model, "", ()), *_blocks(WIRING[role], "", ()))
+        runs_code = issubclass(model, TransformOptions) and model.runs_users_code
+        return Entry(role, name, purpose_of(model), blocks, _usual_guarantee(model), runs_code)
+    except Exception as fault:  # A third party's package may fail in any way.
+        return Entry(role, name, fault=f"{type(fault).__name__}: {fault}")
+
+
+def _blocks(model: type[Options], path: str, around: tuple[type[Options], ...]) -> Iterator[Block]:
+    outer = around[-1] if around else Options
+    own = beyond(model, outer)
+    yield Block(
+        path,
+        purpose_of(model),
+        sorted(own.values(), key=lambda option: not option.is_required),
+        [name for name in options_in(model) if name not in own],
+        {name: why for name, why in model.without_effect.items() if outer.without_effect.get(name) != why},
+        {name: fix for name, fix in model.unsupported.items() if outer.unsupported.get(name) != fix},
+    )
+    for option in own.values():
+        for nested in option.blocks:
+            if nested not in (*around, model):
+                yield from _blocks(nested, f"{path}{option.name}.", (*around, model))
+
+
+def _usual_guarantee(model: type[Options]) -> Guarantee | None:
+    if issubclass(model, SinkOptions):
+        with suppress(Exception):  # It may hang on a required option, and none is given here.
+            return model.model_construct().guarantee(may_hold_checkpoint=True)
+    return None
