@@ -51,8 +51,9 @@ def embedded(tmp_path):
 
 
 def test_the_embedded_store_makes_a_private_key_at_its_first_secret_and_only_once(embedded, tmp_path):
+    path = tmp_path / "store.key"
     submit(embedded, password=None)
-    assert not (path := tmp_path / "store.key").exists()
+    assert not path.exists()
 
     run = submit(embedded)
 
