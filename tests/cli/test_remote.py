@@ -109,6 +109,25 @@ def test_something_that_is_not_qanat_is_called_that(reply):
     assert "/moved" not in paths
 
 
+def test_a_urls_password_wins_over_a_token_and_that_over_qanat_auth(qanat):
+    sent = []
+    with stand_in(lambda *request: sent.append(request[-1]["Authorization"]) or (401, "")) as url:
+        qanat.env |= {"QANAT_SERVER": url, "QANAT_AUTH": "a:b", "QANAT_TOKEN": f" {PASSWORD}\r\n"}
+        assert "the token is wrong, or no longer valid\n  fix: set QANAT_TOKEN" in qanat("jobs").err
+        qanat.env["QANAT_SERVER"] = url.replace("//", "//me:it@")
+        qanat("jobs")
+
+    assert sent == [f"Bearer {PASSWORD}", "Basic bWU6aXQ="]
+
+
+@pytest.mark.parametrize("status", [421, 429])
+def test_an_unknown_host_and_a_throttled_login_are_told_in_the_servers_words(qanat, status):
+    with stand_in(lambda *_: (status, '{"status": "fail", "message": "Not so."}')) as qanat.env["QANAT_SERVER"]:
+        result = qanat("submit", qanat.job(fake(1), QUIET))
+
+    assert (result.code, result.err) == (1, "error: Not so.\n")
+
+
 def test_a_submission_whose_reply_is_lost_is_repeated_and_makes_one_job(qanat, serve):
     api, keys = serve(), []
 

@@ -5,8 +5,10 @@ import http.client
 import json
 import re
 import signal
+import ssl
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -36,19 +38,20 @@ class Response:
 class Api:
     """Every reply is checked for the test password."""
 
-    def __init__(self, process: Running, auth: str | None = None) -> None:
+    def __init__(self, process: Running, auth: str | None = None, ca_file: str | None = None) -> None:
         self.process = process
         self.auth = auth
+        self.ca_file = ca_file
         self.url = wait_until(self._announced_url, "the server to listen")
 
     @classmethod
     def start(cls, qanat: Qanat, *args: object) -> "Api":
         """Under `qanat.env` as it is now, on a free port unless `args` name one."""
         port = () if "--port" in args else ("--port", 0)
-        return cls(qanat.start("server", *port, *args), qanat.env.get("QANAT_AUTH"))
+        return cls(qanat.start("server", *port, *args), qanat.env.get("QANAT_AUTH"), qanat.env.get("QANAT_TLS_CA"))
 
     def _announced_url(self) -> str | None:
-        found = re.search(r"listening on (http://[^\s,]+)[ ,]", self.process.err)
+        found = re.search(r"listening on (https?://[^\s,]+)[ ,]", self.process.err)
         assert found or self.process.is_running(), f"the server has ended:\n{self.process.err}"
         return found and found[1]
 
@@ -59,7 +62,10 @@ class Api:
             headers.setdefault("Authorization", "Basic " + base64.b64encode(self.auth.encode()).decode())
         if body is not None and not isinstance(body, bytes):
             body = (body if isinstance(body, str) else json.dumps(body)).encode()
-        with closing(http.client.HTTPConnection(url.hostname, url.port, timeout=timeout)) as connection:
+        kind = http.client.HTTPConnection
+        if url.scheme == "https":
+            kind = partial(http.client.HTTPSConnection, context=ssl.create_default_context(cafile=self.ca_file))
+        with closing(kind(url.hostname, url.port, timeout=timeout)) as connection:
             connection.request(method, url.path + path + (f"?{urlencode(query)}" if query else ""), body, headers)
             reply = connection.getresponse()
             response = Response(reply.status, reply.headers, reply.read().decode())

@@ -10,6 +10,7 @@ from contextlib import suppress
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _FIRST_REQUEST_SECONDS = 30
+_GOODBYE_SECONDS = 0.5
 _MOST_DESCRIPTORS = 65_536
 _CALLERS_SHARE = 0.25
 _MOST_TLS_CALLERS = 1024
@@ -44,7 +45,7 @@ class BoundedProtocol(HttpToolsProtocol):
         if len(self.connections) > (limit := most_callers(is_tls=self.scheme == "https")):
             still_open = [c for c in self.connections if isinstance(c, BoundedProtocol) and not c._has_made_way]
             if len(still_open) > limit:
-                idle = (each for each in still_open if each.cycle is None or each.cycle.response_complete)
+                idle = (each for each in still_open if each._is_idle)
                 longest = min(idle, key=lambda each: each._asked_at)
                 longest._has_made_way = True
                 longest.transport.abort()
@@ -53,6 +54,16 @@ class BoundedProtocol(HttpToolsProtocol):
         self._deadline.cancel()
         self._asked_at = self.loop.time()
         super().on_headers_complete()
+
+    def shutdown(self) -> None:
+        if self.scheme == "https" and self._is_idle:  # Closing waits for an answer, which few idle callers give.
+            self.loop.call_later(_GOODBYE_SECONDS, self.transport.abort)
+        if not self.transport.is_closing():
+            super().shutdown()
+
+    @property
+    def _is_idle(self) -> bool:
+        return self.cycle is None or self.cycle.response_complete
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._deadline.cancel()

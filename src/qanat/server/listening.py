@@ -26,6 +26,9 @@ class Listener:
     is_plain_on_loopback: bool = False
     """Whether a TLS port also takes plain HTTP from this machine."""
 
+    def takes_plain_from(self, address: str) -> bool:
+        return self.is_plain_on_loopback and ipaddress.ip_address(address).is_loopback
+
     def close(self) -> None:
         self.socket.close()
 

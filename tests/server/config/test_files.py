@@ -269,7 +269,7 @@ hazelcast-client:
 
     found = hazelcast.client_settings(Files(client=path).client_keys())
 
-    assert [member.url for member in found.members] == ["http://a:5801", "http://b:1", "http://[::1]:2"]
+    assert [member.url(found.is_tls) for member in found.members] == ["http://a:5801", "http://b:1", "http://[::1]:2"]
     assert (found.cluster_name, found.connect_seconds) == ("east", 1.5)
 
 

@@ -6,7 +6,6 @@ uvicorn would give every port the same TLS for good, and would neither count nor
 from __future__ import annotations
 
 import asyncio
-import ipaddress
 import json
 import socket
 from collections.abc import Callable
@@ -46,8 +45,7 @@ class Greeter:
                 continue
             if len(self._greetings) >= most_callers(is_tls=True) / 2:
                 self._dismiss(next(iter(self._greetings)))
-            may_be_plain = listener.is_plain_on_loopback and ipaddress.ip_address(host).is_loopback
-            greeting = asyncio.create_task(self._greet(connection, may_be_plain))
+            greeting = asyncio.create_task(self._greet(connection, listener.takes_plain_from(host)))
             self._greetings[greeting] = None
             greeting.add_done_callback(self._dismiss)
             await asyncio.sleep(0)  # While callers queue, accepting never waits, and nothing else would run.
