@@ -81,6 +81,9 @@ def test_a_job_for_a_tag_that_no_worker_has_says_what_to_do_and_starts_once_that
     api.post("/update-tags", {"disk": "ssd"}, worker="worker-1").ok()
     api.wait_for(5, "FINISHED")
     assert nodes.qanat("logs", 5).out.count("rowIndex=") == 5  # From a home that has none of it.
+    assert api.get("/ui/logs/5").text.count("rowIndex=") == 5
+    assert "5 of 5 rows" in api.get("/ui/jobs/5").text
+    assert "worker-1" in api.get("/ui/jobs/5", tab="timeline").text
 
 
 def test_a_local_path_that_a_worker_lacks_names_the_machine_and_the_ways_out(api):

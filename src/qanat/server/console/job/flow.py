@@ -33,7 +33,7 @@ def flow_of(plan: Plan, tasks: Sequence[Task], counts: Counts) -> Drawing | None
             words.append(state.lower())
         is_numbered = plugin.role is Role.SOURCE and len(plan.pipelines) > 1
         label = f"{pipeline.number}: {plugin.label}" if is_numbered else plugin.label
-        return Node(label, " · ".join(words) or plugin.output_name or "", _TONES[state])
+        return Node(label, " · ".join(words), _TONES[state])
 
     nodes = {plugin.id: node(pipeline, plugin) for pipeline in plan.pipelines for plugin in pipeline.plugins}
     return draw(nodes, ((feeder, plugin.id) for plugin in plan.plugins for feeder in plugin.inputs))

@@ -19,7 +19,7 @@ from qanat.store.opening import Store
 
 
 class Tab(StrEnum):
-    TABLES = "tables"
+    PROGRESS = "progress"
     TIMELINE = "timeline"
     CHECKPOINTS = "checkpoints"
     REJECTS = "rejects"

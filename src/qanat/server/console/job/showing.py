@@ -30,7 +30,7 @@ async def job(
     page: ThePage,
     job_id: JobId,
     run: RunId = None,
-    tab: Tab = Tab.TABLES,
+    tab: Tab = Tab.PROGRESS,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     q: str = "",
 ) -> Response:
@@ -55,17 +55,14 @@ def run_named(store: Store, job_id: int, run_id: str | None) -> Run:
     if run_id is not None:
         return answers.named_run(store, job_id, run_id)
     if store.runs.find_any(job_id) is None:
-        raise UnknownJob(
-            f"No job or run has the id {job_id}. It may be mistyped, or have ended so long ago that it was deleted.",
-            fix="look for it by its name under Jobs or Workflows",
-        )
+        raise UnknownJob(f"There is no job or run {job_id}.")
     return answers.logged_run(store, job_id)
 
 
 def _body(page: Page, shown: Shown, tab: Tab, offset: int, search: str) -> dict[str, object]:
     match tab:
-        case Tab.TABLES:
-            return tabs.tables(shown, offset, search)
+        case Tab.PROGRESS:
+            return tabs.progress(shown, offset, search)
         case Tab.TIMELINE:
             return tabs.timeline(shown, offset)
         case Tab.CHECKPOINTS:

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from qanat.model.errors import QanatError
 from qanat.model.progress import REJECTS
+from qanat.model.records import Phase, RunView
 from qanat.model.rejects import REJECT_COLUMNS
 from qanat.model.samples import curves_of
 from qanat.plan.model import Role
@@ -18,6 +19,7 @@ from qanat.server.console.job.flow import flow_of
 from qanat.server.console.job.heading import Shown
 from qanat.service.job_text import masked_text
 from qanat.service.table_progress import tables_read, tables_written
+from qanat.store.history import TaskKey
 from qanat.store.job_past import PastAttempt, attempts_of, positions_of
 from qanat.store.samples import samples_of_run
 
@@ -48,7 +50,7 @@ class Bar:
     """Both in percent."""
 
 
-def tables(shown: Shown, offset: int, search: str) -> dict[str, Any]:
+def progress(shown: Shown, offset: int, search: str) -> dict[str, Any]:
     database, run, wanted = shown.store.database, shown.run, search.casefold()
     read = tables_read(shown.layout, shown.totals, positions_of(database, run.id))
     written = tables_written(shown.layout, shown.totals)
@@ -76,8 +78,13 @@ def timeline(shown: Shown, offset: int) -> dict[str, Any]:
         "has_more": len(attempts) > ROWS,
         "events": events[:_MOST_EVENTS],
         "has_more_events": len(events) > _MOST_EVENTS,
-        "phases": {(task.pipeline, task.number): task.phase for task in shown.view.tasks},
+        "phases": _phases(shown.view),
     }
+
+
+def _phases(view: RunView) -> dict[TaskKey, Phase]:
+    """A pipeline's only task goes through them all."""
+    return {(task.pipeline, task.number): task.phase for task in view.tasks if view.share_counts[task.pipeline] != 1}
 
 
 def bars_of(attempts: Sequence[PastAttempt], now: float) -> tuple[list[Bar], tuple[float, float]]:
@@ -101,6 +108,7 @@ def checkpoints(shown: Shown, offset: int) -> dict[str, Any]:
     notes = ((key, note) for key, its in recent.items() for note in its)
     return {
         "by_task": by_task,
+        "phases": _phases(shown.view),
         "last": {key: (recent[key][-1], shown.total(committed.get(key, {}), Role.SINK).rows) for key in keys},
         "latest": heapq.nlargest(ROWS, notes, key=lambda each: each[1].recorded_at),
     }
