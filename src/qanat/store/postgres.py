@@ -33,7 +33,8 @@ def url_of(text: str, client_id: str, lease_seconds: int) -> sa.URL:
     # A plan that was cached while the store was small would read whole tables after a burst.
     planning = "-c plan_cache_mode=force_custom_plan -c jit=off"
     # Statistics take a new run for a small one. Only an index scan stops at its LIMIT whatever they say.
-    scanning = "-c enable_bitmapscan=off -c enable_seqscan=off"
+    # Every join is by key, and one by hashing or merging would read a whole index instead.
+    scanning = "-c enable_bitmapscan=off -c enable_seqscan=off -c enable_hashjoin=off -c enable_mergejoin=off"
     settings = {
         "connect_timeout": str(lease_seconds),
         "keepalives_idle": str(lease_seconds),
