@@ -8,8 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from qanat.model.records import Run
+from qanat.model.records import Run, RunState
 from qanat.store.opening import Store
+from qanat.store.rows import IS_JOB, in_parts
 from qanat.store.tables import events, metadata, runs
 
 BATCH = 2000
@@ -51,6 +52,18 @@ def clone(store: Store, originals: Sequence[Run], count: int, over_seconds: floa
                         connection.execute(_copying(table))
                 _copies.drop(connection)
             own.history.fold_tallies()
+
+
+def name_apart(store: Store, *states: RunState) -> None:
+    """Gives each job in these states a name that no other has."""
+    name = runs.c.name + " " + runs.c.id
+    renaming = runs.update().values(name=name, folded_name=sa.func.lower(name), name_key=runs.c.id)
+    alike = sa.select(runs.c.id).where(IS_JOB, runs.c.state.in_(states), runs.c.name_key != runs.c.id)
+    with store.database.reading() as connection:
+        ids = connection.scalars(alike).all()
+    for part in in_parts(ids):
+        with store.database.writing() as connection:
+            connection.execute(renaming.where(runs.c.id.in_(part)))
 
 
 def _copying(table: sa.Table) -> sa.Insert:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -41,6 +40,10 @@ _COMMITTED = sa.select(*checkpoints.primary_key, checkpoints.c.checkpoint["count
 )
 _UNLOCKED = sa.select(runs.c.id).where(runs.c.id.in_(_IDS)).with_for_update(read=True, key_share=True, skip_locked=True)
 _THIN = samples.delete().where(_OF_RUN, samples.c.number == _NUMBER)
+_THIN_AT_ONCE = sa.text("""
+    DELETE FROM samples USING unnest(CAST(:ids AS text[]), CAST(:numbers AS bigint[])) AS old (id, number)
+    WHERE run_id = old.id AND samples.number = old.number
+""")
 _THIN_CLUSTER = cluster_samples.delete().where(cluster_samples.c.number == _NUMBER)
 
 
@@ -112,11 +115,7 @@ def readings(database: Database, ended_after: float, ended_until: float) -> list
 def add_samples(database: Database, of_cluster: Sample, of_runs: Mapping[str, list[Sample]]) -> None:
     """All are dropped if a run is locked or gone, or another leader was first. The next ones make up for it."""
     new = [(run_id, sample) for run_id, its in of_runs.items() for sample in its]
-    displaced: list[dict[str, Any]] = [
-        {"the_run_id": run_id, "the_number": number}
-        for run_id, sample in new
-        if (number := displaced_by(sample.number))
-    ]
+    displaced = [(run_id, number) for run_id, sample in new if (number := displaced_by(sample.number))]
     try:
         with database.writing() as connection:
             if any(len(connection.execute(_UNLOCKED, {"ids": ids}).all()) < len(ids) for ids in in_parts([*of_runs])):
@@ -126,9 +125,17 @@ def add_samples(database: Database, of_cluster: Sample, of_runs: Mapping[str, li
                 connection.execute(_THIN_CLUSTER, {"the_number": number})
             insert_all(connection, samples.insert(), [{"run_id": run_id, **each._asdict()} for run_id, each in new])
             if displaced:
-                connection.execute(_THIN, displaced)
+                _thin(connection, displaced)
     except sa.exc.IntegrityError:
         return
+
+
+def _thin(connection: sa.Connection, keys: list[tuple[str, int]]) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.execute(_THIN, [{"the_run_id": run_id, "the_number": number} for run_id, number in keys])
+    else:  # Or each would be a round trip.
+        ids, numbers = zip(*keys, strict=True)
+        connection.execute(_THIN_AT_ONCE, {"ids": list(ids), "numbers": list(numbers)})
 
 
 def _read(connection: sa.Connection, run_ids: Sequence[str], reports: Sequence[Row]) -> dict[str, Count]:
