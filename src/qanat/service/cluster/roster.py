@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
+from qanat.control.explaining import Scene
 from qanat.model.errors import ConfigError
 from qanat.model.suggestions import did_you_mean
 from qanat.service.shapes import NodeReport, time_text
@@ -13,9 +14,9 @@ from qanat.service.why import scene_of
 from qanat.store.opening import Store
 
 
-def nodes(store: Store) -> list[NodeReport]:
+def nodes(store: Store, scene: Scene | None = None) -> list[NodeReport]:
     """Those that may lead come first."""
-    scene, lead = scene_of(store, time.time()), store.leader.read()
+    scene, lead = scene or scene_of(store, time.time()), store.leader.read()
     room, held = scene.room, Counter(attempt.worker for attempt in scene.room.holds)
     return [
         {

@@ -60,26 +60,31 @@ def report(store: Store, facts: Facts, run: Run, with_steps: bool, now: float) -
     return {
         **runs_of(store, facts, [view], now)[0],
         "waiting_for": next((in_one_line(wait) for wait in waits if not wait.is_working), None),
-        "parameters": _masked(view.course.start.values, at.mask),
-        "outputs": _masked(view.course.outputs, at.mask),
-        "steps": [_step_report(at, steps.get(number, Step(number))) for number in numbers],
+        "parameters": masked(view.course.start.values, at.mask),
+        "outputs": masked(view.course.outputs, at.mask),
+        "steps": [step_report(at, steps.get(number, Step(number))) for number in numbers],
         "history": history_of(store, run),
     }
 
 
-def _masked(values: Values, mask: Callable[[str], str]) -> dict[str, str]:
+def masked(values: Values, mask: Callable[[str], str]) -> dict[str, str]:
     return {name: MASK if sounds_secret(name) else mask(value.text) for name, value in values.items()}
 
 
-def _step_report(at: Situation, step: Step) -> shapes.StepReport:
-    its, state = at.definition.step(step.number), step.state.shown
-    if not (at.run.state.is_live or at.run.state is RunState.PAUSED or state.has_ended):
-        state = StepState.NOT_RUN if step.started_at is None else StepState.STOPPED
+def shown_state(run: RunState, step: StepState, has_started: bool) -> StepState:
+    """A run that is stopped by force ends without telling its steps."""
+    if run.is_live or run is RunState.PAUSED or step.has_ended:
+        return step.shown
+    return StepState.STOPPED if has_started else StepState.NOT_RUN
+
+
+def step_report(at: Situation, step: Step) -> shapes.StepReport:
+    its = at.definition.step(step.number)
     has_child = isinstance(its, SeaTunnel | SubWorkflow) and step.child_job_id is not None
     return {
         "name": its.name,
         "type": its.task_type,
-        "state": state,
+        "state": shown_state(at.run.state, step.state, step.started_at is not None),
         "tries": step.tries,
         "started_at": time_or_none(step.started_at),
         "ended_at": time_or_none(step.since if step.state.has_ended else None),

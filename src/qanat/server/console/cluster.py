@@ -1,5 +1,0 @@
-"""Workers, pools and connections."""
-
-from fastapi import APIRouter
-
-router = APIRouter()

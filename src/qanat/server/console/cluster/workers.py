@@ -1,0 +1,48 @@
+"""The cluster's nodes, and draining one."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from qanat.model.errors import ConfigError
+from qanat.model.nodes import DRAIN_GRACE_SECONDS, MOST_GRACE_SECONDS
+from qanat.server.access.needs import needs
+from qanat.server.console.page import ThePage
+from qanat.server.console.paging import Skip, part_of
+from qanat.service.access.callers import Need, note
+from qanat.service.cluster import roster
+from qanat.service.cluster.occupancy import use_of_nodes
+from qanat.store.opening import Store
+from qanat.workflows.times import seconds_of, written_length
+
+_LISTED = 50
+
+router = APIRouter(prefix="/workers")
+
+
+@router.get("")
+async def workers_page(page: ThePage, skip: Skip = 0) -> Response:
+    return await page.show("workers.html", _load, page.node.store, skip)
+
+
+@router.post("/drain")
+@needs(Need.ADMIN)
+async def drain_node(page: ThePage, name: str) -> Response:
+    grace_seconds = seconds_of((await page.form()).get("grace") or DRAIN_GRACE_SECONDS, "s")
+    if grace_seconds > MOST_GRACE_SECONDS:
+        raise ConfigError("this grace is too long", fix=f"give {written_length(MOST_GRACE_SECONDS)} at most")
+    drained = await page.desk.write(roster.drain, page.node.store, name, grace_seconds)
+    note("drain", drained["name"])
+    return page.redirect(page.url("workers"), f"{drained['name']} takes no more tasks, and will exit.")
+
+
+def _load(store: Store, skip: int) -> dict[str, Any]:
+    nodes = sorted(use_of_nodes(store, time.time()), key=lambda node: node.report["state"] == "ready")
+    return {
+        "reports": [node.report for node in nodes],
+        "part": part_of(nodes, skip, _LISTED),
+        "grace": written_length(DRAIN_GRACE_SECONDS),
+    }
