@@ -41,8 +41,10 @@ def any_run(store: Store, job_id: int) -> Run:
 
 
 def logged_run(store: Store, job_id: int) -> Run:
-    """A step writes to the log of its workflow's run."""
+    """A step writes to the log of its workflow's run. What a preview has met is not for every reader."""
     run = any_run(store, job_id)
+    if run.kind is RunKind.PREVIEW:
+        return find_run(store, job_id)  # It raises, and says what the id is.
     return store.runs.view(run.parent_id).run if run.kind is RunKind.STEP and run.parent_id else run
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from qanat.connectors.contract import Guarantee
@@ -17,6 +18,8 @@ from qanat.plan.env import EnvOptions
 from qanat.plan.model import Role
 from qanat.service.option_reference import Option, beyond, options_in, purpose_of
 from qanat.transforms.contract import TransformOptions
+
+_LINK = re.compile(r"\[([^\[\]]+)\]\(([\w/-]+\.md)(?:#[\w-]+)?\)")
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ def _entry(role: Role, name: str) -> Entry:
         model = options_model(role, name)
         blocks = (*_blocks(model, "", ()), *_blocks(WIRING[role], "", ()))
         runs_code = issubclass(model, TransformOptions) and model.runs_users_code
-        return Entry(role, name, purpose_of(model), blocks, _usual_guarantee(model), runs_code)
+        return Entry(role, name, blocks[0].purpose, blocks, _usual_guarantee(model), runs_code)
     except Exception as fault:  # A third party's package may fail in any way.
         return Entry(role, name, fault=f"{type(fault).__name__}: {fault}")
 
@@ -103,18 +106,24 @@ def _entry(role: Role, name: str) -> Entry:
 def _blocks(model: type[Options], path: str, around: tuple[type[Options], ...]) -> Iterator[Block]:
     outer = around[-1] if around else Options
     own = beyond(model, outer)
+    plain = (replace(option, description=_unlinked(option.description)) for option in own.values())
     yield Block(
         path,
-        purpose_of(model),
-        sorted(own.values(), key=lambda option: not option.is_required),
+        _unlinked(purpose_of(model)),
+        sorted(plain, key=lambda option: not option.is_required),
         [name for name in options_in(model) if name not in own],
-        {name: why for name, why in model.without_effect.items() if outer.without_effect.get(name) != why},
-        {name: fix for name, fix in model.unsupported.items() if outer.unsupported.get(name) != fix},
+        {name: _unlinked(why) for name, why in model.without_effect.items() if outer.without_effect.get(name) != why},
+        {name: _unlinked(fix) for name, fix in model.unsupported.items() if outer.unsupported.get(name) != fix},
     )
     for option in own.values():
         for nested in option.blocks:
             if nested not in (*around, model):
                 yield from _blocks(nested, f"{path}{option.name}.", (*around, model))
+
+
+def _unlinked(text: str) -> str:
+    """The models link to pages of the manual, which a server does not serve."""
+    return _LINK.sub(r"\1 (docs/\2)", text)
 
 
 def _usual_guarantee(model: type[Options]) -> Guarantee | None:

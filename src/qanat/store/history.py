@@ -145,8 +145,8 @@ class HistoryStore:
             return {row.id: row.job_id for row in connection.execute(query, {"ids": list(run_ids)})}
 
     def ids_naming(self, run_ids: Collection[str]) -> list[int]:
-        """Like `job_ids`, without the runs whose id has passed to a newer one."""
-        query = sa.select(runs.c.job_id).where(runs.c.id.in_(_IDS), ~_IS_SUPERSEDED)
+        """Like `job_ids`, without previews and the runs whose id has passed to a newer one."""
+        query = sa.select(runs.c.job_id).where(runs.c.id.in_(_IDS), runs.c.kind != RunKind.PREVIEW, ~_IS_SUPERSEDED)
         with self._database.reading() as connection:
             return list(connection.scalars(query, {"ids": list(run_ids)}))
 

@@ -112,7 +112,7 @@ def _prepared(connection: sa.Connection, row: Row) -> Row:
 
 
 def _outputs(connection: sa.Connection, row: Row) -> Row:
-    if connection.scalar(sa.select(runs.c.kind).filter_by(id=row["run_id"])) != RunKind.STEP:
+    if connection.scalar(sa.select(runs.c.kind).filter_by(id=row["run_id"])) == RunKind.JOB:
         return {}
     checkpoint = row["checkpoint"]
     return {

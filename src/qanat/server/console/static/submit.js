@@ -145,6 +145,13 @@
     byId("verdict").textContent = findings.querySelector(".heading").innerText;
   });
 
+  // The rows come later, and below the window's edge. Whoever has gone on typing is left there.
+  byId("main").addEventListener("htmx:afterSettle", ({ target }) => {
+    if (target.id === "preview" && target.querySelector(".sink") && document.activeElement === byId("look")) {
+      target.scrollIntoView();
+    }
+  });
+
   // Going to the login page would lose the text.
   document.addEventListener("htmx:beforeOnLoad", (event) => {
     if (!event.detail.xhr.getResponseHeader("HX-Refresh")) return;
