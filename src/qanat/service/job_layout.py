@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from qanat.connectors.headway import Itinerary, itinerary_of
+from qanat.model.json import Json
 from qanat.model.records import RunView
 from qanat.plan.model import Plan
 from qanat.plan.prepared import Prepared
 from qanat.plan.stored import plan_from_json
-from qanat.service.status import prepared_pipelines
 from qanat.store.history import TaskKey
 from qanat.store.opening import Store
 
@@ -38,7 +38,7 @@ def layout_of(store: Store, view: RunView) -> Layout:
 @lru_cache(maxsize=32)
 def _layout(store: Store, run_id: str, stage: object) -> Layout:
     """Only a resume changes the plan, and a stored prepare never changes."""
-    prepared = prepared_pipelines(store, run_id)
+    prepared = {number: _of_bare_tables(stored) for number, stored in store.runs.prepared(run_id).items()}
     itineraries = {}
     for number, its in prepared.items():
         table_ids = {source: [table.id for table in its.tables[source]] for source in dict(its.shares)}
@@ -46,15 +46,13 @@ def _layout(store: Store, run_id: str, stage: object) -> Layout:
             if (own := its.share_of(task)) and (itinerary := itinerary_of(own[1], table_ids[own[0]])):
                 itineraries[number, task] = own[0], itinerary
     plan = plan_from_json(store.runs.outline(run_id))
-    return Layout(plan, {number: _slim(its) for number, its in prepared.items()}, itineraries)
+    return Layout(plan, {number: _without_work(its) for number, its in prepared.items()}, itineraries)
 
 
-def _slim(prepared: Prepared) -> Prepared:
-    return replace(
-        prepared,
-        tables={
-            id_: tuple(replace(table, columns=(), keys=()) for table in its) for id_, its in prepared.tables.items()
-        },
-        shares=tuple((source, replace(share, work=None)) for source, share in prepared.shares),
-        cursors={},
-    )
+def _of_bare_tables(stored: Json) -> Prepared:
+    tables = {id_: [{"path": table["path"], "columns": []} for table in its] for id_, its in stored["tables"].items()}
+    return Prepared.from_json(stored | {"tables": tables, "cursors": {}})
+
+
+def _without_work(prepared: Prepared) -> Prepared:
+    return replace(prepared, shares=tuple((source, replace(share, work=None)) for source, share in prepared.shares))
