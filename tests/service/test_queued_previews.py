@@ -27,7 +27,7 @@ def store(tmp_path):
 
 
 def plan_with(env=""):
-    text = f"env {{ {env} }}, source {{ FakeSource {{ schema.fields.id = int }} }}, sink {{ Console {{}} }}"
+    text = f"env {{ {env} }}, source {{ FakeSource {{ schema {{ fields {{ id = int }} }} }} }}, sink {{ Console {{}} }}"
     return plan_job(read_job_text(text, {}))
 
 
@@ -60,7 +60,7 @@ def test_a_preview_is_no_job_to_listings_alerts_logs_or_its_namesakes(store):
 
 
 def test_the_preview_of_a_wide_stream_takes_one_slot_under_its_tags_and_is_tried_once(store):
-    run = queued.start(store, plan_with("job.mode = STREAMING, parallelism = 8, tag_filter.zone = a"), NOW)
+    run = queued.start(store, plan_with("job.mode = STREAMING, parallelism = 8, tag_filter { zone = a }"), NOW)
 
     needs = store.runs.view(run.id).needs
 
