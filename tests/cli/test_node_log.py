@@ -82,7 +82,7 @@ def test_a_server_logs_only_json_with_its_name_and_the_audits_fields(qanat, serv
     entries = entries_in(api.terminate().err)
 
     assert (entries[-1]["message"], entries[-1]["node"]) == ("stopped", api.url.removeprefix("http://"))
-    assert [entry["who"] for entry in entries if entry["logger"] == "qanat.audit"] == ["me"]
+    assert [entry["who"] for entry in entries if entry["logger"] == "qanat.audit"] == ["account:me"]
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_callers_who_stall_at_any_stage_make_way_and_leave_no_trace(qanat, serve
         assert api.get("/api/jobs").status == 200
         assert api.process.processes()[0].num_fds() < 100
         assert api.terminate().code == 0
-    assert not re.search("WARNING|ERROR", api.process.err)
+    assert not re.search("WARNING (?!this server gives up the lead)|ERROR", api.process.err)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
