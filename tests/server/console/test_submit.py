@@ -272,6 +272,9 @@ def test_a_job_is_typed_mended_previewed_submitted_and_watched_to_its_end(site, 
     assert "FakeSource" not in page.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie])")
     assert page.url.endswith("/ui/submit")
 
+    editor.press_sequentially(" ")
+    editor.press("Backspace")
+    expect(page.get_by_text("changed since this preview")).to_be_visible()
     editor.press("Control+Enter")
     page.wait_for_url(re.compile(r"/ui/jobs/\d+$"))
     expect(page.locator("main .heading .badge").first).to_have_text("Finished")

@@ -70,7 +70,7 @@
 
   function changed() {
     lines = text.value.split("\n");
-    byId("previewed").toggleAttribute("data-outdated", true);
+    byId("outdated")?.removeAttribute("hidden");
     dropCheck();
     checking = setTimeout(() => htmx.trigger("#check", "quiet"), QUIET_MS);
     tell("");
