@@ -41,7 +41,7 @@ def counts_at_gates(database: Database, gates: Sequence[str], *, holding: bool) 
     is_counted = tickets.c.held_at.is_not(None) if holding else tickets.c.held_at.is_(None)
     query = sa.select(tickets.c.gate, sa.func.count()).where(tickets.c.gate.in_(gates), is_counted)
     with database.reading() as connection:
-        return dict(connection.execute(query.group_by(tickets.c.gate)).tuples().all())
+        return dict(connection.execute(query.group_by(tickets.c.gate)).all())
 
 
 def names_of_runs(database: Database, run_ids: Sequence[str]) -> dict[str, str]:

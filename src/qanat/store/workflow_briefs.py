@@ -65,7 +65,7 @@ _LAST = _LAST.limit(sa.bindparam("each", type_=sa.Integer)).correlate(workflows)
 _LATERAL = _LAST.lateral()
 # Each reads only the end of each workflow's index. SQLite has no LATERAL, and PostgreSQL cannot join by such an IN.
 _LAST_RUNS = {
-    "sqlite": _BRIEFS.where(_IS_WANTED, courses.c.run_id.in_(_LAST)),
+    "sqlite": _BRIEFS.join(workflows, courses.c.run_id.in_(_LAST)).where(_IS_WANTED),
     "postgresql": _BRIEFS.where(
         courses.c.run_id.in_(sa.select(_LATERAL).select_from(workflows.join(_LATERAL, sa.true())).where(_IS_WANTED))
     ),
@@ -88,11 +88,11 @@ def projects(database: Database, limit: int) -> list[str]:
 
 
 def last_runs(database: Database, workflow_ids: Sequence[str], each: int) -> dict[str, list[RunBrief]]:
-    """By workflow, oldest first."""
+    """By workflow, newest first."""
     found: dict[str, list[RunBrief]] = {key: [] for key in workflow_ids}
     with database.reading() as connection:
         briefs = _briefs(connection, _LAST_RUNS[connection.dialect.name], keys=workflow_ids, each=each)
-    for brief in sorted(briefs, key=lambda brief: brief.created_at):
+    for brief in sorted(briefs, key=lambda brief: -brief.created_at):
         found[brief.workflow_id].append(brief)
     return found
 

@@ -10,11 +10,12 @@ from typing import Generic, TypeVar
 K = TypeVar("K")
 
 _MOST_TICKS = 5
+_SHORTEST_SECONDS = 0.1
 _THINNEST = 0.5
 _LAST_LABEL = 88
 """Beyond this a label would pass the right edge."""
 _UNITS = (
-    ("s", 1, (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30)),
+    ("s", 1, (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30)),
     ("min", 60, (1, 2, 5, 10, 15, 30)),
     ("h", 3600, (1, 2, 3, 6, 12)),
     ("d", 86_400, (1, 2, 5, 10, 20, 50, 100, 1000, 10_000)),
@@ -43,7 +44,7 @@ def chart(spans: Mapping[K, tuple[float, float]]) -> Chart[K] | None:
     if not spans:
         return None
     first = min(start for start, _ in spans.values())
-    length = max(max(map(max, spans.values())) - first, 0.01)
+    length = max(max(map(max, spans.values())) - first, _SHORTEST_SECONDS)
 
     def bar(key: K) -> Bar[K]:
         start, end = spans[key]

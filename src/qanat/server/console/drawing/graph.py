@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from math import ceil
+from operator import add
 from typing import TypeVar
 
 from qanat.server.console.drawing.labels import cut, width_of
@@ -22,7 +23,9 @@ _PADDING = 12
 _NARROWEST, _WIDEST = 120, 240
 _WIDTH_STEP = 24
 """So that a figure that grows does not move the graph at each update."""
-_GAP = 44
+_LEAST_GAP, _MOST_GAP = 44, 140
+_STEEPEST = 3
+"""Lines that climb more steeply than this are hard to tell apart."""
 _MARGIN = 4
 
 _arranged = lru_cache(maxsize=64)(arrange)
@@ -69,7 +72,10 @@ def draw(nodes: Mapping[K, Node], edges: Iterable[tuple[K, K]]) -> Drawing | Non
     widths = [_NARROWEST] * (max(column, default=0) + 1)
     for number, node in enumerate(listed):
         widths[column[number]] = max(widths[column[number]], _width(node))
-    lefts = list(accumulate((width + _GAP for width in widths), initial=_MARGIN))
+    gaps = [_LEAST_GAP] * len(widths)
+    for start, end in layers.hops:
+        gaps[column[start]] = min(max(gaps[column[start]], abs(middle[end] - middle[start]) // _STEEPEST), _MOST_GAP)
+    lefts = list(accumulate(map(add, widths, gaps), initial=_MARGIN))
     follows: list[list[str]] = [[] for _ in listed]
     for start, end in links:
         follows[end].append(listed[start].label)
@@ -81,15 +87,15 @@ def draw(nodes: Mapping[K, Node], edges: Iterable[tuple[K, K]]) -> Drawing | Non
         return Box(node, lefts[column[number]], middle[number] - NODE_HEIGHT // 2, width, label, note, follows[number])
 
     def hop(start: int, end: int) -> str:
-        x, rise = lefts[column[end]] - _GAP, middle[end] - middle[start]
-        return f"M{x} {middle[start]}c20 0 16 {rise} {_GAP - 7} {rise}h7"
+        gap, rise = gaps[column[start]], middle[end] - middle[start]
+        return f"M{lefts[column[end]] - gap} {middle[start]}c{gap // 2} 0 {gap // 2 - 7} {rise} {gap - 7} {rise}h7"
 
     lanes = (f"M{lefts[column[n]]} {middle[n]}h{widths[column[n]]}" for n in range(len(listed), len(column)))
     return Drawing(
         sorted((box(number, node) for number, node in enumerate(listed)), key=lambda box: (box.x, box.y)),
         "".join([*(hop(start, end) for start, end in layers.hops), *lanes]),
         "".join(f"M{lefts[column[n]]} {middle[n]}l-7 -4v8z" for n, earlier in enumerate(follows) if earlier),
-        lefts[-1] - _GAP + _MARGIN,
+        lefts[-1] - gaps[-1] + _MARGIN,
         layers.height,
     )
 
