@@ -58,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--ended", type=int, default=100_000, help="in the large store (default: %(default)s)")
     parser.add_argument("--repeats", type=int, default=15, help="of each page (default: %(default)s)")
     parser.add_argument("--consoles", type=int, default=20, help="that are open (default: %(default)s)")
-    parser.add_argument("--jobs", type=int, default=150, help="in a burst (default: %(default)s)")
+    parser.add_argument("--jobs", type=int, default=100, help="in a burst (default: %(default)s)")
     parser.add_argument("--rows", type=int, default=2_000_000, help="of the large copy (default: %(default)s)")
     parser.add_argument("--pairs", type=int, default=3, help="of runs with and without them (default: %(default)s)")
     options = parser.parse_args()

@@ -26,7 +26,7 @@ GOAL_RATIO = 1.1
 UPDATE_SECONDS = 2
 """As in console.js."""
 _SETTLE_SECONDS = 4
-"""The server's savings for updates are spent in this time, as they are when consoles stay open."""
+"""Consoles that have just been opened cost more than they go on to, since the server has savings for updates."""
 _PAGES = ["/", "/ui/jobs", "/ui/jobs/{live}", "/", "/ui/workflows", "/ui/jobs?q=job", "/ui/logs/{live}", "/ui/workers"]
 
 

@@ -6,6 +6,7 @@ from qanat.model.needs import Policy
 from qanat.plan.model import Overlap
 from qanat.service import starting
 from qanat.store import schema
+from qanat.store.job_search import newest_of_names
 from qanat.store.namesakes import NameInUse
 from qanat.store.opening import Store, database_of
 from tests.control.story import plan_of
@@ -27,3 +28,4 @@ def test_a_job_from_before_the_upgrade_holds_its_name(home):
 
         with pytest.raises(NameInUse, match="job 7"):
             starting.submit(Store(database), submission, Policy(), 1)
+        assert [run.job_id for run in newest_of_names(database, "CAFÉ", 2)] == [7]

@@ -49,7 +49,7 @@ def search_jobs(store: Store, search: Search, most_looked_at: int, now: float) -
         found,
         listed(store, found.runs, now),
         listed(store, [run for run in under_id if run.kind is RunKind.JOB], now),
-        next((run for run in under_id[:1] if run.kind is not RunKind.JOB), None),
+        next((run for run in under_id[:1] if run.kind in (RunKind.WORKFLOW, RunKind.STEP)), None),
         listed(store, older, now),
         len(names) > _MOST_NAMES,
     )

@@ -75,6 +75,10 @@ def _failed_workflows() -> sa.Executable:
 
 
 _FAILED_JOBS, _FAILED_WORKFLOWS = _failed_jobs(), _failed_workflows()
+_PASSED_OVER = _LATE_FAILURES.with_only_columns(runs.c.ended_at).offset(MOST_LOOKED_AT).limit(1)
+_FIRST_PASSED_OVER = sa.select(
+    *(_PASSED_OVER.where(runs.c.kind == kind).scalar_subquery() for kind in (RunKind.JOB, RunKind.WORKFLOW))
+)
 _STREAMS = sa.select(runs.c.name_key, runs.c.created_at).where(
     runs.c.id.in_(sa.select(attempts.c.run_id).where(attempts.c.ended_at.is_(None), attempts.c.is_endless))
 )
@@ -107,6 +111,11 @@ class Mishaps:
             streams = {row.name_key: row.created_at for row in connection.execute(_STREAMS)} if jobs else {}
             jobs = [row for row in jobs if streams.get(row.name_key, 0) <= row.created_at]
             return [Sign(*row[:3]) for row in (*jobs, *connection.execute(_FAILED_WORKFLOWS, {"since": since}))]
+
+    def failures_known_since(self, since: float) -> float | None:
+        """If there have been so many that `failures` does not look all the way back."""
+        with self._database.reading() as connection:
+            return max(filter(None, connection.execute(_FIRST_PASSED_OVER, {"since": since}).one()), default=None)
 
     def unsettled(self, since: float) -> list[Sign]:
         with self._database.reading() as connection:

@@ -133,3 +133,14 @@ def test_many_different_troubles_are_counted_and_not_all_explained(watch):
     attention = watch.overview().attention
 
     assert (len(watch.concerns()), attention.left_out) == (5, {Kind.BLOCKED: 3})
+
+
+def test_a_flood_of_failures_is_one_item_and_says_how_far_back_it_looked(watch):
+    watch.begin(1)
+    watch.end(1, FATAL)
+    assert watch.overview().attention.failures_known_since is None
+
+    clone(watch.store, [watch.job(1)], 300, 300)
+
+    assert [count for _, _, count in watch.troubles()] == [200]
+    assert round(watch.now - watch.overview().attention.failures_known_since) == 200

@@ -36,7 +36,7 @@ _PERIODS = {
     "day": ("The last day", 86_400),
     "week": ("The last week", 7 * 86_400),
 }
-_LOOKED_AT = 1000
+_LOOKED_AT = 400
 _LOOKED_AT_ON_REQUEST = 25_000
 """Such a page does not update by itself."""
 _PLACE = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,20})?)_([\w -]{1,64})", re.ASCII)

@@ -14,11 +14,12 @@ from qanat.model.errors import UnknownJob
 from qanat.model.records import SERVERS, Run, RunKind
 from qanat.service.answers import explained
 from qanat.service.attention.cluster import concerns_of_cluster
-from qanat.service.attention.concern import Kind, OfCluster, OfRuns
+from qanat.service.attention.concern import RECENT_SECONDS, Kind, OfCluster, OfRuns
 from qanat.service.attention.suspects import Suspects, suspects
 from qanat.service.status import job_of
 from qanat.service.why import Why, job_waits, scene_of, why
 from qanat.service.workflows.waits import waits_of_step
+from qanat.store.mishaps import Mishaps
 from qanat.store.opening import Store
 from qanat.store.sealing import only_looking
 from qanat.store.troubles import Sign
@@ -32,6 +33,8 @@ class Attention:
     concerns: list[OfCluster | OfRuns]
     left_out: Counter[Kind]
     """How many more runs have a trouble of each kind."""
+    failures_known_since: float | None
+    """Set if earlier ones were too many to look at."""
 
 
 def attention(store: Store, facts: Facts, scene: Scene, loops: Sequence[LoopHealth]) -> Attention:
@@ -44,8 +47,11 @@ def attention(store: Store, facts: Facts, scene: Scene, loops: Sequence[LoopHeal
             continue
         told[each.kind] += 1
         with suppress(UnknownJob), only_looking():  # It may have expired this moment.
-            concerns.append(_explained(store, facts, scene, each))
-    return Attention(sorted(concerns, key=lambda concern: concern.kind), left_out)
+            concern = _explained(store, facts, scene, each)
+            if concern.run.kind is not RunKind.PREVIEW or concern.count > 1:  # It soon ends, and its author sees why.
+                concerns.append(concern)
+    known_since = Mishaps(store.database).failures_known_since(scene.now - RECENT_SECONDS)
+    return Attention(sorted(concerns, key=lambda concern: concern.kind), left_out, known_since)
 
 
 def _explained(store: Store, facts: Facts, scene: Scene, group: Suspects) -> OfRuns:

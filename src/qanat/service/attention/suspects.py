@@ -12,7 +12,7 @@ from qanat.control.explaining import Scene, for_room
 from qanat.model.records import SERVERS
 from qanat.model.workflows import BACKFILL, POOL, ResourceKind
 from qanat.service.attention.concern import RECENT_SECONDS, Kind
-from qanat.store.mishaps import MOST_LOOKED_AT, Mishaps
+from qanat.store.mishaps import Mishaps
 from qanat.store.opening import Store
 from qanat.store.troubles import MOST_COUNTED, Line, Sign, Troubles
 
@@ -20,8 +20,9 @@ STALL_SECONDS = 60
 LONG_SECONDS = 300
 """For a wait that will end by itself, and for a stream's lag."""
 _MOST_LINES = 20
-_NUMBER = re.compile(r"\d{5,}")
-"""Ids and ports, in which two reports of the same trouble differ."""
+_ENDS = (Kind.FAILED, Kind.UNSETTLED)
+_NUMBER = re.compile(r"\d{5,}|:\d+:\d+")
+"""Ids, and places in a file, in which two reports of the same trouble differ."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,12 @@ def suspects(store: Store, scene: Scene) -> list[Suspects]:
     }
     found, taken = lines, {each.signs[0].run_id for each in lines if each.kind is Kind.BLOCKED}
     for kind, its in signs.items():
-        found += gathered(kind, (sign for sign in its if sign.run_id not in taken), len(its) >= MOST_LOOKED_AT)
+        found += gathered(kind, (sign for sign in its if sign.run_id not in taken))
         taken |= {sign.run_id for sign in its}
     return sorted(found, key=lambda each: (each.kind, _age_rank(each.kind, each.signs[0])))
 
 
-def gathered(kind: Kind, signs: Iterable[Sign], may_be_more: bool) -> Iterator[Suspects]:
+def gathered(kind: Kind, signs: Iterable[Sign]) -> Iterator[Suspects]:
     by_run: dict[str, Sign] = {}
     for sign in sorted(signs, key=partial(_age_rank, kind)):
         by_run.setdefault(sign.run_id, sign)
@@ -62,10 +63,7 @@ def gathered(kind: Kind, signs: Iterable[Sign], may_be_more: bool) -> Iterator[S
         first_line = (sign.words or "").partition("\n")[0]
         alike[sign.run_id if kind is Kind.BEHIND else _NUMBER.sub("", first_line)].append(sign)
     for key, its in alike.items():
-        yield Suspects(kind, key, tuple(its), len(its), may_be_more and len(its) > 1 and kind in _ENDS)
-
-
-_ENDS = (Kind.FAILED, Kind.UNSETTLED)
+        yield Suspects(kind, key, tuple(its), len(its))
 
 
 def _age_rank(kind: Kind, sign: Sign) -> tuple[float, str]:
