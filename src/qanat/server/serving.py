@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from qanat.executors.nursery import Nursery
+from qanat.model.access import Access
+from qanat.model.confinement import PATHS, Confinement
 from qanat.model.errors import QanatError
 from qanat.model.home import Home
 from qanat.model.nodes import Role
@@ -36,10 +38,12 @@ def serve(
     certificate = Certificate(settings.tls) if settings.tls and settings.is_listening else None
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store.of(home)))
-        has_tokens = store.access.register().is_guarded
-        require_a_guard(settings, has_tokens)
+        register = store.access.register()
+        require_a_guard(settings, register.is_guarded)
         listeners = [stack.enter_context(closing(listener)) for listener in listeners_for(settings)]
-        warn_of_plain_text(settings, listeners, has_tokens)
+        warn_of_plain_text(settings, listeners, register.is_guarded)
+        if not Confinement.from_environment().is_on and any(t.role is Access.SUBMIT for t in register.tokens.values()):
+            log.warning("the jobs of submit tokens can use any file here, Qanat's own too; to stop that, set %s", PATHS)
         urls = [listener.url + settings.context_path for listener in listeners]
         node = stack.enter_context(Node.running(store.database, home, settings.node, next(iter(urls), ""), nursery))
         on_named(node.worker.name)

@@ -1,29 +1,26 @@
 import re
 
 import pytest
-from fastapi import FastAPI
-from fastapi.routing import iter_route_contexts
 
-from qanat.server.app import add_routes
 from tests.support.api import fake_job
+from tests.support.routes import every_route
 from tests.support.workflows import document, send, shell, start, wait_for
 
 ROLES = [None, "read", "submit", "admin"]
 LEAST_ROLES = {
-    None: "GET /health; GET /ui/login; POST /ui/login; GET /ui/static/.*",
-    "admin": "GET /(api|ui)/(audit|tokens); (POST|DELETE) /api/tokens; POST /update-tags; POST /(api|ui)/workers/drain;"
-    "POST /api/workflows; DELETE /api/workflows/1; (PUT|DELETE) /api/resources/1/1",
-    "submit": "POST /(submit|stop)-jobs?; POST /submit-job/upload; POST /api/jobs(/1/(resume|stop|lease))?;"
-    "(PUT|DELETE) /api/cursors; POST /api/workflow-runs/1/1; POST /api/workflows/1/(runs|backfills|online|offline)",
-    "read": "POST /encrypt-config; POST /ui/logout; GET .*",
+    None: "GET /health; (GET|POST) /ui/login; GET /ui/static/.*",
+    "admin": """
+        GET /(api|ui)/(audit|tokens); (POST|DELETE) /api/tokens; POST /update-tags; POST /(api|ui)/workers/drain;
+        POST /api/workflows; DELETE /api/workflows/1; POST /ui/workflow/delete;
+        (PUT|DELETE) /api/resources/1/1; POST /ui/(pools|connections)/(set|remove); GET /ui/connections/set""",
+    "submit": """
+        POST /(submit|stop)-jobs?; POST /submit-job/upload; POST /api/jobs(/1/(resume|stop|lease))?;
+        POST /ui/jobs/1/(stop|resume|again); POST /ui/submit(/preview)?; GET /ui/previews/1; POST /ui/previews/1/stop;
+        (PUT|DELETE) /api/cursors; POST /api/workflow-runs/1/1; POST /api/workflows/1/(runs|backfills|online|offline);
+        (GET|POST) /ui/workflow/(run|backfill); POST /ui/workflow/switch; POST /ui/runs/1/1; GET /ui/runs/1/rerun""",
+    "read": "POST /encrypt-config; POST /ui/submit/check; POST /ui/logout; GET .*",
 }
 """The first that matches. A new route that changes anything fails the walk until it is listed here."""
-
-
-def every_route():
-    add_routes(app := FastAPI(docs_url=None, redoc_url=None), "")
-    routes = iter_route_contexts(app.routes)
-    return sorted({(method, re.sub("{.*?}", "1", route.path)) for route in routes for method in route.methods})
 
 
 def least_role(method, path):
@@ -36,7 +33,7 @@ def least_role(method, path):
 
 def test_c11_every_route_admits_just_the_roles_that_it_should(guarded):
     callers = [(None, guarded.nobody), *((role, guarded.holding(role)) for role in ROLES[1:])]
-    routes, wrong = every_route(), []
+    routes, wrong = every_route("1"), []
 
     for method, path in routes:
         for role, api in [*callers, ("admin", guarded.account)]:
@@ -52,7 +49,7 @@ def test_c11_every_route_admits_just_the_roles_that_it_should(guarded):
 
 
 def test_no_route_that_changes_anything_obeys_another_sites_page(guarded):
-    changing = [(method, path) for method, path in every_route() if method not in ("GET", "HEAD")]
+    changing = [(method, path) for method, path in every_route("1") if method not in ("GET", "HEAD")]
 
     for headers in ({"Origin": "http://page.test"}, {"Sec-Fetch-Site": "same-site"}):
         assert {guarded.account.request(*route, headers=headers).status for route in changing} == {403}
@@ -64,13 +61,13 @@ def test_an_odd_path_is_no_way_past_the_login(guarded, path):
 
 
 def job_step(transforms):
-    config = "source { FakeSource { schema.fields.id = int } }, transform { %s }, sink { Console {} }"
+    config = "source { FakeSource { schema { fields { id = int } } } }, transform { %s }, sink { Console {} }"
     return {"name": "copy", "task_type": "SeaTunnel", "config": config % transforms}
 
 
 def test_a_submitter_sets_going_only_workflows_that_run_no_code(guarded):
     admin, submitter = guarded.account, guarded.holding("submit")
-    python = 'Python { source = "def change(batch): return batch", function = change }'
+    python = 'Python { function = "own:change" }'
     calling = {"name": "call", "task_type": "SubWorkflow", "workflow_name": "script"}
     coded = [document(shell("a", "false"), name="script"), document(job_step(python), name="py"), document(calling)]
     send(admin, *coded, document(job_step(""), name="plain"))
@@ -82,7 +79,7 @@ def test_a_submitter_sets_going_only_workflows_that_run_no_code(guarded):
         submitter.post("/api/workflows/script/backfills", {"times": ["2027-01-01"]}),
         submitter.post("/api/workflows/script/online"),
         *(submitter.post(f"/api/workflow-runs/{failed}/{each}") for each in ("recover", "rerun", "force-success")),
-        submitter.post("/api/workflows/plain/runs", {"parameters": {"x": "} transform { Python {"}}),
+        submitter.post("/api/workflows/plain/backfills", {"times": ["2027-01-01"], "dependents": "all"}),
     ]
 
     assert {(reply.status, "needs the admin role" in reply.text) for reply in refused} == {(403, True)}

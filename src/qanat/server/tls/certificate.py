@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import logging
 import math
-import secrets
 import ssl
-import tempfile
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
-from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
+from cryptography.hazmat.primitives.serialization import Encoding
 
 from qanat.model.errors import ConfigError
 from qanat.server.tls.reading import Identity, in_words, read_identity, read_trusted
 from qanat.server.tls.settings import TlsSettings
+from qanat.service.cluster.tls import load_identity
 
 log = logging.getLogger(__name__)
 
@@ -98,13 +97,7 @@ def _context_of(identity: Identity, trusted: list[x509.Certificate]) -> ssl.SSLC
         context.verify_mode = ssl.CERT_REQUIRED
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in Java, what is in the store needs no issuer.
         context.load_verify_locations(cadata=_pem_of(trusted).decode())
-    # The library reads a key only from a file, so it gets one under a password that is never kept.
-    password = secrets.token_hex().encode()
-    key = identity.key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, BestAvailableEncryption(password))
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(_pem_of(identity.chain) + key)
-        file.flush()
-        context.load_cert_chain(file.name, password=password)
+    load_identity(context, _pem_of(identity.chain), identity.key)
     return context
 
 

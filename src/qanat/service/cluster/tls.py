@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import secrets
 import ssl
 import tempfile
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from qanat.model.nodes import ClusterKey
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 _ALWAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC))
 """Neither a wrong clock nor a forgotten renewal may split a cluster."""
@@ -34,13 +39,23 @@ def new_key() -> ClusterKey:
 
 @lru_cache(maxsize=2)
 def context_of(key: ClusterKey, *, is_server: bool) -> ssl.SSLContext:
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if is_server else ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     context.check_hostname = False
     context.verify_mode = ssl.CERT_REQUIRED
     context.load_verify_locations(cadata=key.certificate)
-    with tempfile.NamedTemporaryFile("w") as file:  # The library reads a key only from a file.
-        file.write(key.certificate + key.private_key)
-        file.flush()
-        context.load_cert_chain(file.name)
+    load_identity(context, key.certificate.encode(), load_pem_private_key(key.private_key.encode(), None))
     return context
+
+
+def load_identity(context: ssl.SSLContext, chain: bytes, key: PrivateKeyTypes) -> None:
+    """The library reads a key only from a file, so it gets one under a password that is never kept."""
+    from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
+
+    password = secrets.token_hex().encode()
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(chain + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, BestAvailableEncryption(password)))
+        file.flush()
+        context.load_cert_chain(file.name, password=password)

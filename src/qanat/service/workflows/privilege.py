@@ -6,22 +6,13 @@ from collections.abc import Iterator
 
 from qanat.control.workflows.facts import Facts
 from qanat.service.access.callers import Need, may, require
-from qanat.service.workflows.shapes import BackfillRequest, StartRequest
 from qanat.store.opening import Store
-from qanat.workflows.scripts import is_plain
 from qanat.workflows.steps import Python, SeaTunnel, Shell
 
 
 def require_leave_to_run(store: Store, facts: Facts, workflow_id: str, version: int) -> None:
     if not may(Need.ADMIN) and (step := next(_steps_with_code(store, facts, workflow_id, version), None)):
         require(Need.ADMIN, f"the step {step} may run code, so setting this workflow going")
-
-
-def require_leave_to_ask(request: StartRequest | BackfillRequest) -> None:
-    if not all(map(is_plain, request.parameters.values())):
-        require(Need.ADMIN, "parameters are pasted into jobs and statements, so one that is more than a plain word")
-    if isinstance(request, BackfillRequest) and request.dependents != "none":
-        require(Need.ADMIN, "a backfill of other workflows too")
 
 
 def _steps_with_code(store: Store, facts: Facts, workflow_id: str, version: int) -> Iterator[str]:

@@ -67,7 +67,6 @@ class StoredWorkflows(Workflows):
 
     def start(self, named: Named, request: shapes.StartRequest, key: str | None) -> WorkflowRun:
         self._require_leave_to_run(named)
-        privilege.require_leave_to_ask(request)
         end_abandoned_runs(self._store)
         run = launching.start(self._store, named, request, key, self._clock())
         self._note("start", run.title)
@@ -75,7 +74,8 @@ class StoredWorkflows(Workflows):
 
     def backfill(self, named: Named, request: shapes.BackfillRequest, key: str | None) -> list[WorkflowRun]:
         self._require_leave_to_run(named)
-        privilege.require_leave_to_ask(request)
+        if request.dependents != "none":
+            callers.require(callers.Need.ADMIN, "a backfill of other workflows too")
         end_abandoned_runs(self._store)
         first = backfills.backfill(self._store, named, request, key, self._clock())
         self._note("backfill", first.title)
