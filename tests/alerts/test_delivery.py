@@ -37,6 +37,15 @@ def deliver(theatre, after_seconds=0):
     return {each["channel"]: each for each in theatre.workflows.alerts(10)}
 
 
+def test_a_channel_takes_its_url_from_a_stored_secret(theatre, hook):
+    theatre.define("secret", "hook", value=f"http://{hook.address}/kept")
+    theatre.define("channel", "ops", url_secret="hook", on=["failure"])
+    fail_a_run(theatre)
+
+    assert deliver(theatre)["ops"]["state"] == "sent"
+    assert [each["path"] for each in hook.received] == ["/kept"]
+
+
 def test_a_webhook_a_mailbox_and_a_chat_each_get_the_alert_once_as_text(theatre, hook, mailbox):
     run = fail_a_run(
         theatre,

@@ -50,6 +50,7 @@ def test_a_named_connection_serves_every_command_and_a_resume_takes_its_new_pass
     succeeds(qanat("connection", "set", "shop", "--url", reader.url, "--user", reader.user, "--password-secret", "pw"))
     assert postgres.name in succeeds(qanat("check", path)).out
     assert "qanat secret set pw" in qanat("check", "--connect", path).err
+    assert 'connection = "shop"' in succeeds(qanat("copy", "shop", "out.csv", "--print")).out
     set_secret(qanat, "pw", FIRST)
 
     assert "password authentication failed" in qanat("run", path, "--job-id", 1).err
@@ -57,7 +58,6 @@ def test_a_named_connection_serves_every_command_and_a_resume_takes_its_new_pass
     assert "7" in succeeds(qanat("run", path, "--resume", 1)).out
 
     assert "7" in succeeds(qanat("preview", path)).out
-    assert 'connection = "shop"' in succeeds(qanat("copy", "shop", "out.csv", "--print")).out
     succeeds(qanat("copy", "shop", "out.csv"))
     assert (qanat.folder / "out.csv").read_text().split() == ["id", "7"]
     elsewhere = {"plugin_name": "Jdbc", "url": postgres.url, "table_path": "t", "password": {"secret": "pw"}}
@@ -101,9 +101,9 @@ def test_workflows_keep_no_secret_in_the_clear_through_a_change_of_key(qanat, se
     assert "needs no other key" in succeeds(qanat("key", "rotate")).out
     del qanat.env["QANAT_KEY"]
     assert "FINISHED" in succeeds(qanat("status", run)).out
-    assert "has no key" in qanat("workflow", "start", "w").err
+    assert "has no key" in qanat("workflow", "run", "w").err
     qanat.env["QANAT_KEY"] = new
-    succeeds(qanat("workflow", "run", "w", "-p", f"token={FIRST}-2"))
+    succeeds(qanat("workflow", "run", "w", "--wait", "-p", f"token={FIRST}-2"))
 
     assert sqlite.rows("SELECT t FROM out ORDER BY t") == [(f"{FIRST}-1",), (f"{FIRST}-2",)]
     kept = all_that_is_kept(qanat)

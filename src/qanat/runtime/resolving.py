@@ -36,10 +36,11 @@ def resolved(plan: Plan, supplies: Supplies, among: Collection[Plugin] | None = 
         with blaming(plugin):
             values = {path: _own_value(path, each, supplies) for path, each in plugin.references.items()}
             account = _from_connection(plugin, plugin.connection, supplies) if plugin.connection else {}
+            options = with_values(plugin.options, values) | account
+            if plugin.connection:
+                del options["connection"]
             secrets.extend((*values.values(), account.get("password", "")))
-            plugin = replace(
-                plugin, options=with_values(plugin.options, values) | account, references={}, connection=None
-            )
+            plugin = replace(plugin, options=options, references={}, connection=None)
             secrets.extend(list(_secrets_within(plugin, Masker(secrets))))
         require_confined(plugin)  # What it has just been given may name files.
         return plugin

@@ -84,6 +84,8 @@ class Conductor:
 
     def _fire(self, workflow_ids: Sequence[str], now: float) -> bool:
         revisions = [revision for each in workflow_ids if (revision := self._fired(each, now))]
+        if not revisions:
+            return False
         revise, term = self._store.workflows.revise, self._mandate.term
         # One that was edited meanwhile must not hold the others back.
         return revise(revisions, now, term) or sum(revise([revision], now, term) for revision in revisions) > 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +17,7 @@ from pydantic import ValidationError
 from qanat.connectors.jdbc.address import Address, Product, secrets_in
 from qanat.connectors.options import OptionError
 from qanat.jobfile.writing import Secret
-from qanat.model.errors import ConfigError
+from qanat.model.errors import ConfigError, JobError
 from qanat.model.json import Json
 from qanat.model.references import Reference, Supplies
 from qanat.model.suggestions import nearest
@@ -25,6 +26,8 @@ from qanat.service.copying import endings
 from qanat.service.copying.places import Database, Files, Place
 from qanat.service.workflows.interface import Workflows
 from qanat.workflows.resources import Connection
+
+log = logging.getLogger(__name__)
 
 _SCHEME = re.compile(r"(jdbc|sqlite)(?:\+\w+)?:|([a-z][\w.-]+)(?:\+\w+)?:/", re.IGNORECASE)
 _SCHEMES = "postgresql://, mysql://, mariadb://, sqlite:///, jdbc:, s3://, sftp:// or ftp://"
@@ -50,6 +53,8 @@ class Surroundings:
     """Given whose it is. None if nobody can be asked."""
     supplies: Callable[[Reference | None], Supplies] = lambda _: Supplies()
     """For a named connection's password."""
+    may_lack_password: bool = False
+    """The job is only printed, and may be meant for a machine that has it."""
 
 
 def connections_in(workflows: Workflows) -> dict[str, Connection]:
@@ -121,6 +126,16 @@ def _named(name: str, side: str, around: Surroundings) -> Database | None:
     return None
 
 
+def _own_password(connection: Connection, around: Surroundings) -> str | None:
+    try:
+        return connection.password(around.supplies(connection.reference))
+    except JobError as error:
+        if not around.may_lack_password:
+            raise
+        log.warning("%s", error.cause)
+        return ""
+
+
 def _gives_all(connection: Connection, database: Database) -> bool:
     """A job cannot add to a named connection the user or the password that this command has found elsewhere."""
     own = connection.options(None).address()
@@ -135,7 +150,7 @@ def _database(connection: Connection, side: str, around: Surroundings) -> Databa
     _require_whole(address)
     pairs = [pair for pair in query.split("&") if pair and pair.partition("=")[0] not in ("user", "password")]
     url = re.sub("//.*@", "//", place, flags=re.DOTALL) + ("?" if pairs else "") + "&".join(pairs)
-    if (stored := connection.password(around.supplies(connection.reference))) is not None:
+    if (stored := _own_password(connection, around)) is not None:
         password: Secret | None = Secret(connection.password_env or _own_variable(side), stored)
     else:
         password = _password(address.password, side, around, _PASSWORD_VARIABLES[address.product])

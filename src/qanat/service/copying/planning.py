@@ -41,6 +41,7 @@ class Copy:
 
 def plan_copy(source_text: str, target_text: str, request: Request, around: Surroundings) -> Copy:
     """A job that is printed and not run may be meant for another machine, so it does without a server's answer."""
+    around = replace(around, may_lack_password=request.print)
     source, target = place_of(source_text, "FROM", around), place_of(target_text, "TO", around)
     require_sense(request, source, target)
     if request.rejects and "/" in request.rejects:
