@@ -7,6 +7,8 @@ from enum import StrEnum
 
 DRAIN_GRACE_SECONDS = 60
 MOST_GRACE_SECONDS = 30 * 86_400
+MOST_TAG_BYTES = 64 * 2**10
+"""Every heartbeat and every pass reads them."""
 
 
 class Role(StrEnum):

@@ -11,6 +11,7 @@ import pytest
 from qanat.model.workflows import ResourceKind
 from tests.support.api import job
 from tests.support.routes import every_route
+from tests.support.stores import text_of_store
 from tests.support.waiting import wait_until
 from tests.support.workflows import document, send, shell, start, succeeds, wait_for
 
@@ -114,9 +115,8 @@ def test_c11_a_planted_secret_is_in_no_log_reply_page_or_row(qanat, serve, new_d
     seen = dict(enumerate(replies_to_mistakes(api, source))) | every_reply(api, ids)
     seen["the server's log"] = str(api.terminate())
     seen |= {path: path.read_bytes().decode("latin-1") for path in qanat.home.rglob("*") if path.is_file()}
-    for (table,) in shared.rows("SELECT tablename FROM pg_tables WHERE schemaname = current_schema") if shared else ():
-        seen[table] = str(shared.rows(f"SELECT t::text FROM {table} t"))
+    seen["rows"] = text_of_store(shared) if shared else seen[qanat.home / "store.db"]
     hunted = [form for secret in (CORE, key, token) for form in disguises(secret)]
     assert [place for place, text in seen.items() if any(form in text for form in hunted)] == []
     assert "password = &#34;******&#34;" in next(text for url, text in seen.items() if f"{ids[0]}?tab=text" in str(url))
-    assert source["user"] in str(seen["resources" if shared else qanat.home / "store.db"])
+    assert source["user"] in seen["rows"]

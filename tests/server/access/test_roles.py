@@ -11,6 +11,7 @@ LEAST_ROLES = {
     None: "GET /health; (GET|POST) /ui/login; GET /ui/static/.*",
     "admin": """
         GET /(api|ui)/(audit|tokens); (POST|DELETE) /api/tokens; POST /update-tags; POST /(api|ui)/workers/drain;
+        POST /ui/workers/tags;
         POST /api/workflows; DELETE /api/workflows/1; POST /ui/workflow/delete;
         (PUT|DELETE) /api/resources/1/1; POST /ui/(pools|connections)/(set|remove); GET /ui/connections/set""",
     "submit": """

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.api import Api
+from tests.support.api import Api, fake_job
 from tests.support.cli import Qanat
 from tests.support.servers import PASSWORD
 from tests.support.sheets import Sheet
@@ -90,6 +90,17 @@ def test_alerts_say_why_they_are_not_sent_and_channels_hide_their_urls(api):
 
     assert f"Workflow {run} (broken) FAILED" in sheet.words
     assert "hook http://******" in sheet.words
+
+
+def test_a_job_that_waits_for_a_tag_starts_when_a_node_is_given_it(serve):
+    api = serve()
+    job, workers = api.submit(fake_job(tag_filter={"zone": "east"})), Sheet(api, "/ui/workers")
+    assert workers.send("Replace the tags", tags="east").status == 400
+
+    workers.press("Replace the tags", tags="zone = east\r\n\r\ngroup=a,b")
+
+    api.wait_for(job, "FINISHED")
+    assert "zone=east" in Sheet(api, "/ui/workers").words
 
 
 def test_a_drained_node_exits_and_the_deed_is_on_record(serve):

@@ -13,6 +13,7 @@ from qanat.server.console.page import Page, ThePage
 from qanat.service.attention.concern import Kind, OfCluster, OfRuns
 from qanat.service.overview import PLOTTED_SECONDS, overview_of
 
+_LEAST_PLOTTED_SECONDS = 300
 _LABELS = {
     Kind.NO_LEADER: "Leader",
     Kind.LOOP: "Server",
@@ -46,7 +47,9 @@ async def overview(page: ThePage) -> Response:
 
 def _load(page: Page) -> dict[str, Any]:
     node, now = page.node, time.time()
-    it, start = overview_of(node.store, node.workflows.facts, node.health().loops, now), now - PLOTTED_SECONDS
+    it = overview_of(node.store, node.workflows.facts, node.health().loops, now)
+    first = next((point.at for point in it.throughput.rows_a_second if point.value is not None), now)
+    start = min(max(first, now - PLOTTED_SECONDS), now - _LEAST_PLOTTED_SECONDS)
     left_out = it.attention.left_out.items()
     return {
         "it": it,

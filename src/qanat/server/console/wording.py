@@ -41,6 +41,10 @@ def ago(when: Time) -> Markup:
     return _time(when, distance)
 
 
+def lasting(since: Time) -> Markup:
+    return _time(since, lambda seconds: f"for {roughly(max(time.time() - seconds, 0))}")
+
+
 def clock(when: Time, pattern: str = "%Y-%m-%d %H:%M:%S") -> Markup:
     """On the server's clock, whose zone the foot of each page names."""
     return _time(when, lambda seconds: datetime.fromtimestamp(seconds).strftime(pattern))
@@ -66,6 +70,7 @@ FILTERS: dict[str, Callable[..., str]] = {
     "clock": clock,
     "counted": counted,
     "duration": duration,
+    "lasting": lasting,
     "number": "{:,}".format,
     "prose": prose,
     "roughly": roughly,

@@ -12,11 +12,11 @@ from typing_extensions import TypedDict
 
 from qanat.control.room import Room, missing_tags
 from qanat.model.errors import ConfigError
+from qanat.model.nodes import MOST_TAG_BYTES
 from qanat.model.records import RunState, Worker
 from qanat.server.calling import TheDesk
 from qanat.server.replies import Refusal, Reply
 from qanat.server.seatunnel.arguments import body_schema, body_text, json_value
-from qanat.service.access.callers import note
 from qanat.service.cluster import roster
 from qanat.service.why import scene_of
 from qanat.store.opening import Store
@@ -24,8 +24,6 @@ from qanat.store.opening import Store
 router = APIRouter()
 
 _VERSION = version("qanat")
-_MAX_TAGS_BYTES = 64 * 2**10
-"""Every heartbeat and every pass reads them."""
 
 
 class Overview(TypedDict):
@@ -64,7 +62,6 @@ async def update_tags(request: Request, desk: TheDesk, worker: str | None = None
         await desk.write(roster.replace_tags, desk.node.store, worker or desk.node.worker.id, tags)
     except ConfigError as error:
         raise Refusal.of(error, 400) from None
-    note("replace tags", worker or desk.node.worker.name)
     return Reply(TagsUpdated(status="success", message="update node tags done."))
 
 
@@ -99,8 +96,8 @@ def _overview(store: Store, tags: Mapping[str, str]) -> Overview:
 
 
 def _tags(body: bytes) -> dict[str, str]:
-    if len(body) > _MAX_TAGS_BYTES:
-        raise Refusal(413, f"The tags are larger than the limit of {_MAX_TAGS_BYTES // 2**10} KiB.")
+    if len(body) > MOST_TAG_BYTES:
+        raise Refusal(413, f"The tags are larger than the limit of {MOST_TAG_BYTES // 2**10} KiB.")
     given = json_value(body_text(body))
     if not isinstance(given, dict) or not all(isinstance(value, str | bool | None) for value in given.values()):
         raise Refusal(400, 'The tags must be one flat JSON object, such as {"zone": "east"}.')

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from qanat.control.explaining import Scene
 from qanat.model.errors import ConfigError
 from qanat.model.suggestions import did_you_mean
+from qanat.service.access.callers import note
 from qanat.service.shapes import NodeReport, time_text
 from qanat.service.why import scene_of
 from qanat.store.opening import Store
@@ -55,7 +56,9 @@ def drain(store: Store, name: str, grace_seconds: float) -> NodeReport:
 
 def replace_tags(store: Store, name: str, tags: Mapping[str, str]) -> None:
     """Until that node restarts."""
-    store.workers.replace_tags(_named(nodes(store), name)["id"], tags)
+    node = _named(nodes(store), name)
+    store.workers.replace_tags(node["id"], tags)
+    note("replace the tags of", node["name"])
 
 
 def _named(known: list[NodeReport], name: str) -> NodeReport:

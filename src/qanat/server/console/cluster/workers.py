@@ -1,4 +1,4 @@
-"""The cluster's nodes, and draining one."""
+"""The cluster's nodes, and draining one or changing its tags."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from qanat.model.errors import ConfigError
-from qanat.model.nodes import DRAIN_GRACE_SECONDS, MOST_GRACE_SECONDS
+from qanat.model.nodes import DRAIN_GRACE_SECONDS, MOST_GRACE_SECONDS, MOST_TAG_BYTES
 from qanat.server.access.needs import needs
+from qanat.server.console.fields import pairs_in
 from qanat.server.console.page import ThePage
 from qanat.server.console.paging import Skip, part_of
 from qanat.service.access.callers import Need, note
@@ -37,6 +38,16 @@ async def drain_node(page: ThePage, name: str) -> Response:
     drained = await page.desk.write(roster.drain, page.node.store, name, grace_seconds)
     note("drain", drained["name"])
     return page.redirect(page.url("workers"), f"{drained['name']} takes no more tasks, and will exit.")
+
+
+@router.post("/tags")
+@needs(Need.ADMIN)
+async def replace_tags(page: ThePage, name: str) -> Response:
+    if len(text := (await page.form()).get("tags", "")) > MOST_TAG_BYTES:
+        raise ConfigError(f"the tags are longer than the limit of {MOST_TAG_BYTES:,} characters")
+    tags = {tag: value.strip() for tag, value in pairs_in(text, "tags").items()}
+    await page.desk.write(roster.replace_tags, page.node.store, name, tags)
+    return page.redirect(page.url("workers"), "The node has these tags until it starts again.")
 
 
 def _load(store: Store, skip: int) -> dict[str, Any]:

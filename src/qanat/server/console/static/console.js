@@ -108,3 +108,9 @@ document.addEventListener("keydown", (event) => {
 for (const link of document.querySelectorAll("nav [aria-current]")) {
   link.parentElement.scrollLeft = link.offsetLeft - innerWidth / 2;
 }
+
+// So may a graph, and it is the step that has failed or runs that must be in sight.
+for (const graph of document.querySelectorAll(".graph")) {
+  const box = (graph.querySelector(".node.bad") ?? graph.querySelector(".node.busy"))?.getBBox();
+  if (box && box.x + box.width > graph.clientWidth) graph.scrollLeft = box.x - (graph.clientWidth - box.width) / 2;
+}

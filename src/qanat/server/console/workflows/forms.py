@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 
 from qanat.model.errors import ConfigError
+from qanat.server.console.fields import pairs_in
 from qanat.service.workflows.shapes import BackfillRequest, OperationRequest, StartRequest
 
 R = TypeVar("R")
@@ -41,18 +42,7 @@ def key_of(form: Form, *request: object) -> str | None:
 
 def _starting(form: Form) -> dict[str, Any]:
     overrides = _filled(form, "dry_run", "priority", "failure_strategy", "worker_group")
-    return {"parameters": _parameters(form), **_steps(form), **overrides}
-
-
-def _parameters(form: Form) -> dict[str, str]:
-    parameters = {}
-    for number, line in enumerate(form.get("parameters", "").split("\n"), 1):
-        name, equals, text = line.partition("=")
-        if name.strip() and equals:
-            parameters[name.strip()] = text
-        elif line.strip():  # It is not repeated, since it may be a secret.
-            raise ConfigError(f"line {number} of the parameters has no name", fix="write each as name=value")
-    return parameters
+    return {"parameters": pairs_in(form.get("parameters", ""), "parameters"), **_steps(form), **overrides}
 
 
 def _steps(form: Form) -> dict[str, Any]:
