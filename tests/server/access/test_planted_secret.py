@@ -4,11 +4,14 @@ import base64
 import html
 import json
 import re
+from contextlib import closing
 from urllib.parse import quote, urlencode, urlsplit
 
 import pytest
 
+from qanat.model.home import Home
 from qanat.model.workflows import ResourceKind
+from qanat.store.opening import database_of
 from tests.support.api import job
 from tests.support.routes import every_route
 from tests.support.stores import text_of_store
@@ -104,8 +107,8 @@ def test_c11_a_planted_secret_is_in_no_log_reply_page_or_row(qanat, serve, new_d
     key = succeeds(qanat("key", "new")).out.strip()
     qanat.env |= {"SHOP_PW": SECRET, "QANAT_KEY": key, "QANAT_AUTH": f"ops:{SECRET}"}
     (qanat.folder / "password.txt").write_text(SECRET)
-    if shared := store == "postgres" and new_database(store):
-        qanat.env["QANAT_STORE"] = shared.store_url
+    if store == "postgres":
+        qanat.env["QANAT_STORE"] = new_database(store).store_url
     api = serve()
     token = api.post("/api/tokens", name="ann", role="admin").ok()["token"]
     api.auth = f"ann:{token}"
@@ -115,7 +118,8 @@ def test_c11_a_planted_secret_is_in_no_log_reply_page_or_row(qanat, serve, new_d
     seen = dict(enumerate(replies_to_mistakes(api, source))) | every_reply(api, ids)
     seen["the server's log"] = str(api.terminate())
     seen |= {path: path.read_bytes().decode("latin-1") for path in qanat.home.rglob("*") if path.is_file()}
-    seen["rows"] = text_of_store(shared) if shared else seen[qanat.home / "store.db"]
+    with closing(database_of(Home(qanat.home, qanat.env.get("QANAT_STORE")))) as database:
+        seen["rows"] = text_of_store(database)
     hunted = [form for secret in (CORE, key, token) for form in disguises(secret)]
     assert [place for place, text in seen.items() if any(form in text for form in hunted)] == []
     assert "password = &#34;******&#34;" in next(text for url, text in seen.items() if f"{ids[0]}?tab=text" in str(url))
