@@ -112,6 +112,17 @@ def test_workflows_keep_no_secret_in_the_clear_through_a_change_of_key(qanat, se
     assert (kept.count(old), kept.count(new)) == (1, 1), "only `qanat key new` shows a key"
 
 
+def test_a_stray_key_encrypts_nothing_that_the_stores_own_key_could_not_read(qanat):
+    (value := qanat.folder / "value").write_text("first")
+    succeeds(qanat("secret", "set", "a", "--file", value))
+    qanat.env["QANAT_KEY"] = qanat("key", "new").out.strip()
+
+    succeeds(qanat("secret", "set", "b", "--file", value))
+
+    del qanat.env["QANAT_KEY"]
+    succeeds(qanat("key", "rotate"))
+
+
 def test_a_server_with_the_wrong_key_warns_and_fails_the_work_by_name(qanat, serve, sqlite):
     source = {"plugin_name": "Jdbc", "url": sqlite.url, "query": "select 1 as one", "password": FIRST}
     succeeds(qanat("submit", qanat.job(source, CONSOLE), "--job-id", job_id := 1))

@@ -47,3 +47,12 @@ def test_a_confined_server_holds_jobs_and_steps_to_its_folders(qanat, serve, tmp
     report = workflows.wait_for(api, workflows.start(api), "FAILED")
     assert "jobs may not read the environment variable 'OTHER'" in str(report)
     assert sqlite.rows("SELECT * FROM t") == []
+
+
+def test_a_connections_password_cannot_be_kept_where_jobs_may_read(qanat, tmp_path):
+    qanat.env["QANAT_ALLOWED_PATHS"] = str(tmp_path / "open")
+    setting = ("connection", "set", "dw", "--url", "postgresql://db/dw", "--password-file")
+
+    refused, taken = (qanat(*setting, tmp_path / folder / "password") for folder in ("open", "shut"))
+
+    assert (refused.code, "any job could read this file" in refused.err, taken.code) == (2, True, 0)

@@ -17,7 +17,7 @@ from qanat.model.json import Json
 from qanat.model.masking import Masker
 from qanat.model.pandas_hiding import hide_pandas
 from qanat.plan.planner import plan_job
-from qanat.plan.plugins import runs_users_code
+from qanat.plan.plugins import plugin_with_code
 from qanat.runtime.verifying.verdicts import Difference, Verdict, conclusion
 
 
@@ -25,7 +25,7 @@ def verify_job(
     path: Path, variables: Sequence[str], patterns: Sequence[str], repairs: bool, deletes_extra: bool, as_json: bool
 ) -> bool:
     plan = plan_job(read_job(path, variables_of(variables)))
-    if not any(runs_users_code(transform) for pipeline in plan.pipelines for transform in pipeline.transforms):
+    if not plugin_with_code(plan):
         hide_pandas()
     # Only now, since these make Arrow look for pandas.
     from qanat.runtime.collecting import collecting_warnings

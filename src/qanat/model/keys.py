@@ -66,7 +66,7 @@ class KeyPlaces:
         return cls(os.environ.get(KEY, "").strip(), Path(named).absolute() if named else None, home.key_path, own)
 
     def read(self) -> list[Key]:
-        """The first encrypts, and any decrypts."""
+        """The first that the store knows encrypts, and any decrypts."""
         if self.text:
             given = keys_in(self.text, KEY)
         elif self.named_file:

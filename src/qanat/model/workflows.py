@@ -80,6 +80,8 @@ class Start:
     """Of its backfill."""
     ancestors: tuple[str, ...] = ()
     """The ids of the workflows above it."""
+    is_restricted: bool = False
+    """Whoever started it was no admin."""
 
     def to_json(self) -> Json:
         values = {"values": values_to_json(self.values), "inherited": values_to_json(self.inherited)}
@@ -91,7 +93,8 @@ class Start:
         values, inherited = values_from_json(stored["values"]), values_from_json(stored["inherited"])
         steps = None if stored["steps"] is None else tuple(stored["steps"])
         overrides = stored["priority"], stored["failure_strategy"], stored["worker_group"]
-        return cls(values, inherited, steps, *overrides, stored["chain"], tuple(stored["ancestors"]))
+        lineage = stored["chain"], tuple(stored["ancestors"]), stored.get("is_restricted", False)
+        return cls(values, inherited, steps, *overrides, *lineage)
 
 
 class Halt(IntEnum):

@@ -35,6 +35,11 @@ def runs_users_code(transform: Plugin) -> bool:
     return _transform_model(transform).runs_users_code
 
 
+def plugin_with_code(plan: Plan) -> Plugin | None:
+    transforms = (transform for pipeline in plan.pipelines for transform in pipeline.transforms)
+    return next(filter(runs_users_code, transforms), None)
+
+
 class TableRules:
     """A transform's options for each table."""
 

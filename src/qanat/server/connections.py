@@ -1,4 +1,4 @@
-"""Keeps callers from using up the file descriptors that the node's own work needs."""
+"""Keeps callers from using up the file descriptors and memory that the node's own work needs."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _FIRST_REQUEST_SECONDS = 30
 _GOODBYE_SECONDS = 0.5
+_MOST_HEAD_BYTES = 2**17
+_HEAD_TOO_LARGE = b"HTTP/1.1 431 Request Header Fields Too Large\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
 _MOST_DESCRIPTORS = 65_536
 _CALLERS_SHARE = 0.25
 _MOST_TLS_CALLERS = 1024
@@ -35,6 +37,8 @@ class BoundedProtocol(HttpToolsProtocol):
     """Past the limit, the connection that has had no request for longest makes way. If all are busy, the new one."""
 
     _asked_at = 0.0
+    _head_bytes: int | None = 0
+    """Of the next request's line and headers so far. None within a body."""
     _has_made_way = False
     """One that is merely closing still counts: under TLS, that waits for the caller."""
 
@@ -50,7 +54,20 @@ class BoundedProtocol(HttpToolsProtocol):
                 longest._has_made_way = True
                 longest.transport.abort()
 
+    def data_received(self, data: bytes) -> None:
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+        super().data_received(data)
+        if (self._head_bytes or 0) > _MOST_HEAD_BYTES and not self.transport.is_closing():
+            self.transport.write(_HEAD_TOO_LARGE)
+            self.transport.close()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
+
     def on_headers_complete(self) -> None:
+        self._head_bytes = None
         self._deadline.cancel()
         self._asked_at = self.loop.time()
         super().on_headers_complete()

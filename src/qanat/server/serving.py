@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
@@ -42,7 +43,8 @@ def serve(
         require_a_guard(settings, register.is_guarded)
         listeners = [stack.enter_context(closing(listener)) for listener in listeners_for(settings)]
         warn_of_plain_text(settings, listeners, register.is_guarded)
-        if not Confinement.from_environment().is_on and any(t.role is Access.SUBMIT for t in register.tokens.values()):
+        roles = {token.role for token in register.tokens.values() if token.is_valid(time.time())}
+        if Access.SUBMIT in roles and not Confinement.from_environment().is_on:
             log.warning("the jobs of submit tokens can use any file here, Qanat's own too; to stop that, set %s", PATHS)
         urls = [listener.url + settings.context_path for listener in listeners]
         node = stack.enter_context(Node.running(store.database, home, settings.node, next(iter(urls), ""), nursery))

@@ -17,10 +17,13 @@ _UNREVOKED = tokens.c.revoked_at.is_(None)
 class Register(NamedTuple):
     """All that a server needs to tell who calls, by digest."""
 
-    is_guarded: bool
-    """A token has been made, even if none is valid now."""
     tokens: dict[str, Token]
     sessions: dict[str, Session]
+
+    @property
+    def is_guarded(self) -> bool:
+        """A token has been made, even if none is valid now."""
+        return bool(self.tokens)
 
 
 class AccessStore:
@@ -29,9 +32,10 @@ class AccessStore:
 
     def register(self) -> Register:
         with self._database.reading() as connection:
-            valid = {row.digest: _token_of(row) for row in connection.execute(tokens.select().where(_UNREVOKED))}
-            logins = {row.digest: Session(**row._asdict()) for row in connection.execute(sessions.select())}
-            return Register(bool(valid or connection.execute(tokens.select().limit(1)).first()), valid, logins)
+            return Register(
+                {row.digest: _token_of(row) for row in connection.execute(tokens.select())},
+                {row.digest: Session(**row._asdict()) for row in connection.execute(sessions.select())},
+            )
 
     def tokens(self) -> list[Token]:
         with self._database.reading() as connection:

@@ -58,6 +58,7 @@ def _begin(database: Database, abandons_lost_keys: bool) -> Key:
                 lack = seals.lack()
                 raise MissingKey(lack.cause, fix=f"{lack.fix}. If it is lost for good, add --abandon-lost-keys")
             connection.execute(key_ids.delete().where(key_ids.c.id.in_(lost)))
+        seals.adopt_first_key()
         if seals.sealing_key is None:
             raise ConfigError("there is no key to encrypt with", fix=HOW_TO_GET_ONE)
         return seals.sealing_key

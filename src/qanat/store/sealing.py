@@ -65,8 +65,11 @@ class Seals:
             vars(self).pop("keys", None)
         if in_use and in_use.isdisjoint(self.keys):  # It would store what is readable to all, or to no other node.
             raise self._places.lack_of(in_use)
-        first = next(iter(self.keys.values()), None)
-        if first and first.id not in in_use:
+        # A key that is new to the store may be a mistake, and no other process need have it. Only rotating adopts one.
+        return next((each for each in self.keys.values() if each.id in in_use), None) or self.adopt_first_key()
+
+    def adopt_first_key(self) -> Key | None:
+        if first := next(iter(self.keys.values()), None):
             insert = import_module(f"sqlalchemy.dialects.{self._connection.dialect.name}").insert(key_ids)
             self._connection.execute(insert.on_conflict_do_nothing(), {"id": first.id})
         return first

@@ -37,7 +37,13 @@ class Resource(Model):
 
 
 class Secret(Resource):
-    value: Annotated[Text, Field(min_length=1, max_length=MAX_SECRET_BYTES, repr=False)]
+    value: Text = Field(repr=False)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not 0 < len(self.value) <= MAX_SECRET_BYTES:
+            raise OptionError(f"a secret has 1 to {MAX_SECRET_BYTES:,} characters", "value", fix="check what was given")
+        return self
 
     def shown(self) -> Json:
         return {}

@@ -44,6 +44,7 @@ def test_beyond_loopback_any_name_is_taken_unless_it_would_let_a_page_in_or_name
         ("POST", {"origin": "https://proxy.test", "sec-fetch-site": "same-origin"}, False),
         ("POST", {"origin": "http://box:9090"}, True),
         ("POST", {"origin": "null"}, True),
+        ("GET", {"origin": "http://page.test"}, True),
         ("DELETE", {"sec-fetch-site": "same-site"}, True),
         ("GET", {"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"}, False),
         ("GET", {"sec-fetch-site": "cross-site", "sec-fetch-dest": "script"}, True),

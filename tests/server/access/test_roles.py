@@ -1,4 +1,6 @@
 import re
+import socket
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -87,6 +89,46 @@ def test_a_submitter_sets_going_only_workflows_that_run_no_code(guarded):
     wait_for(submitter, start(submitter, "plain", parameters={"day": "2027-01-01"}), "FINISHED")
     assert submitter.post(f"/api/workflow-runs/{failed}/stop").status == 200
     assert submitter.post("/api/workflows/script/offline").status == 200
+
+
+def test_a_submitters_parameters_can_neither_bring_code_in_nor_redirect_a_password(guarded):
+    admin, submitter = guarded.account, guarded.holding("submit")
+    login = 'url = "jdbc:postgresql://${host}/d", user = u, password = inline-word, query = "SELECT 1"'
+    with_password = job_step("") | {"config": f"source {{ Jdbc {{ {login} }} }}, sink {{ Console {{}} }}"}
+    calling = {"name": "call", "task_type": "SubWorkflow", "workflow_name": "login"}
+    send(
+        admin,
+        document(job_step("${steps}"), name="hidden", param={"steps": 'Python { function = "own:change" }'}),
+        document(job_step('${kind} { function = "own:change" }'), name="open", param={"kind": "Metadata"}),
+        document(with_password, name="login", param={"host": "127.0.0.1:1"}),
+        document(calling, name="parent"),
+    )
+
+    coded = start(submitter, "open", parameters={"kind": "Python"})
+    redirected = [start(submitter, name, parameters={"host": "127.0.0.1:2"}) for name in ("login", "parent")]
+
+    assert submitter.post("/api/workflows/hidden/runs").status == 403
+    assert "runs code, and whoever started" in wait_for(admin, coded, "FAILED")["error"]
+    for run in redirected:
+        assert "could send to another server" in wait_for(admin, run, "FAILED")["error"]
+
+
+def test_what_the_gate_turns_away_is_on_record_without_flooding_it(guarded):
+    for number in range(20):
+        guarded.nobody.post(f"/attempt-{number}", headers={"Host": "stranger.test"})
+
+    recorded = [subject for _, subject, _ in guarded.deeds("(unknown)") if "attempt" in subject]
+    assert recorded[0] == "/attempt-0 (under an unknown name)"
+    assert len(recorded) <= 2  # A minute may have turned meanwhile.
+
+
+def test_odd_and_endless_headers_are_refused_without_a_fault(guarded):
+    assert guarded.account.get("/ui/nowhere", headers={"Referer": "http://["}).status == 404
+    url = urlsplit(guarded.nobody.url)
+
+    with socket.create_connection((url.hostname, url.port), timeout=20) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nX: " + b"x" * 2**17)
+        assert connection.recv(100).startswith(b"HTTP/1.1 431 ")
 
 
 def test_the_audit_log_says_who_did_what_and_who_was_denied(guarded):

@@ -73,6 +73,8 @@ def test_a_token_ends_when_it_expires_and_takes_its_logins_along(guarded):
     guarded.account.request("DELETE", "/api/tokens", name="gone").ok()
 
     assert guarded.nobody.get("/api/jobs", headers=cookie).status == 401
+    assert guarded.holding(revoked).get("/api/jobs").status == 401
+    assert ("log in", "the revoked token gone", "denied") in guarded.deeds("(unknown)")
     wait_until(lambda: guarded.holding(brief).get("/api/jobs").status == 401, "the token to expire")
 
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from qanat.control import runs
 from qanat.control.workflows import rounds, turns
+from qanat.control.workflows.restrictions import require_allowed_job, require_allowed_step
 from qanat.control.workflows.situation import Situation
 from qanat.model import ids
 from qanat.model.errors import ConfigError, UnknownName, WrongState
@@ -48,6 +49,7 @@ def started(at: Situation, its: AnyStep, step: Step) -> Move | None:
     elif isinstance(its, SubWorkflow):
         move = _workflow_resumed(at, earlier) if earlier else _workflow(at, its, step.values)
     else:
+        require_allowed_step(at.course.start, its)
         move = _work(at, its, step.values)
     # A step's timeout counts from its child's start, which is that of this try.
     child = replace(move.changes.run, parent_id=at.run.id, parent_step=step.number, is_awaited=True, started_at=None)
@@ -110,6 +112,7 @@ def _job_resumed(at: Situation, its: SeaTunnel, upstream: Values, job: Run) -> M
 def _plan(at: Situation, its: SeaTunnel, upstream: Values, job_id: int) -> Plan:
     parameters, fetch = at.parameters(its, upstream, job_id), partial(at.facts.file, at.course)
     plan = plan_job(read_step_job(its, parameters, fetch, at.facts.environment))
+    require_allowed_job(at.course.start, plan)
     if any(plugin.connection for plugin in plan.plugins):
         plan = located(plan, at.facts.connections())
     return with_defaults(replace(plan, secrets=(*plan.secrets, *at.secrets, *secrets_among(upstream))), at.facts.policy)
@@ -149,6 +152,7 @@ def _workflow(at: Situation, its: SubWorkflow, upstream: Values) -> Move:
     names = (*at.settings.param, *start.inherited, *upstream, *its.input_params, *start.values)
     inherited = {name: value for name in names if (value := parameters.get(name))}
     its_start = Start({}, inherited, priority=at.priority, worker_group=at.group_of(its), ancestors=ancestors)
+    its_start = replace(its_start, is_restricted=at.course.start.is_restricted)
     course = Course(workflow.id, workflow.version, Trigger.PARENT, at.course.logical_time, its_start)
     settings = at.facts.definition(course).workflow
     return turns.opened(settings, course, at.facts.new_job_id(at.now), at.run.owner, at.now)

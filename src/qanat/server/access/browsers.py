@@ -52,7 +52,7 @@ class HostRule:
 
 def is_cross_site(method: str, headers: Mapping[str, str]) -> bool:
     """Browsers set these headers, and no page can. Another port of the same host is another site."""
-    if method in SAFE_METHODS and headers.get("sec-fetch-dest", "document") == "document":
+    if method in SAFE_METHODS and headers.get("sec-fetch-dest", "document") == "document" and "origin" not in headers:
         return False  # A link, such as a pager's.
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")

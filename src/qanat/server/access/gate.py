@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qanat.model.access import Deed
-from qanat.server.access.browsers import ONLY_HTTPS, PROTECTIVE_HEADERS, HostRule, is_cross_site
+from qanat.server.access.browsers import ONLY_HTTPS, PROTECTIVE_HEADERS, SAFE_METHODS, HostRule, is_cross_site
 from qanat.server.access.needs import is_audited
 from qanat.server.access.porter import NOBODY, Porter, origin_of
 from qanat.server.replies import Refusal
@@ -20,6 +20,8 @@ from qanat.service.access.audit import DONE, Scribe
 from qanat.service.access.callers import Caller, calling
 
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="SeaTunnel Web UI"'}
+_REASONS = {401: "no valid credentials", 403: "from another site", 421: "under an unknown name", 429: "throttled"}
+_MOST_REFUSALS_A_MINUTE = 100
 _UNKNOWN_HOST = (
     "this server does not answer under the name by which it was called\n"
     "  fix: call it by its address, or start it with --allowed-host NAME (qanat.allowed-hosts in seatunnel.yaml)"
@@ -44,6 +46,8 @@ class Gate:
         self._open_paths = {*open_paths, *health_paths}
         self._health_paths = health_paths
         self._refuse = refuse
+        self._minute = 0
+        self._turned_away: set[tuple[str, int]] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -51,6 +55,7 @@ class Gate:
         try:
             scope["caller"] = await self._admitted(request)
         except Refusal as refusal:
+            self._record_refusal(request, refusal.status)
             await self._refuse(request, refusal)(scope, receive, send)
             return
         outside = calling.set(scope["caller"])
@@ -83,6 +88,17 @@ class Gate:
         if caller.role is None and path not in self._open_paths:
             raise Refusal(401, "This server needs a token, or a user name and password.", _CHALLENGE)
         return caller
+
+    def _record_refusal(self, request: Request, status: int) -> None:
+        """Anyone can cause these, so there is one a minute for each address and reason, and not many in all."""
+        if (minute := int(time.monotonic() // 60)) != self._minute:
+            self._minute, self._turned_away = minute, set()
+        case = origin_of(request), status
+        is_new = case not in self._turned_away and len(self._turned_away) < _MOST_REFUSALS_A_MINUTE
+        if is_new and status in _REASONS and request.method not in SAFE_METHODS:
+            self._turned_away.add(case)
+            subject = f"{request.scope['path'][:100]} ({_REASONS[status]})"
+            self._scribe.record(Deed(time.time(), NOBODY, None, case[0], request.method, subject, "denied"))
 
     def _record(self, scope: Scope, status: int) -> None:
         caller: Caller = scope["caller"]

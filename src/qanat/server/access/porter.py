@@ -96,7 +96,7 @@ class Porter:
         if self._throttle.count(origin, ":".join(claim), now):
             # Not the name that was given, since people type their passwords there.
             stale = self.register.latest.tokens.get(digest)
-            subject = f"the expired token {stale.name}" if stale else ""
+            subject = f"the {'revoked' if stale.revoked_at else 'expired'} token {stale.name}" if stale else ""
             self._node.scribe.record(Deed(time.time(), NOBODY, None, origin, "log in", subject, "denied"))
         if is_token and self.register.is_in_doubt:
             raise Refusal(503, "This token cannot be checked while the store is away.", {"Retry-After": "5"})

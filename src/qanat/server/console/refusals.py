@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from urllib.parse import urlsplit
+import re
 
 from fastapi import Request, Response
 
@@ -18,6 +18,7 @@ _TITLES = {
     500: "Something has gone wrong",
     503: "The store does not answer",
 }
+_ORIGIN = re.compile("^https?://[^/]*")
 _FIX = "\n  fix: "
 
 
@@ -31,13 +32,13 @@ def refusal_page(request: Request, refusal: Refusal) -> Response:
     if refusal.status == 401:
         return _to_login(page, refusal)
     cause, _, fix = refusal.message.partition(_FIX)
-    back = urlsplit(request.headers.get("referer", ""))
+    back = _ORIGIN.sub("", request.headers.get("referer", ""))
     variables = {
         "status": refusal.status,
         "title": _TITLES.get(refusal.status, "This request is wrong"),
         "cause": cause,
         "fix": fix,
-        "back": own_url(page, back._replace(scheme="", netloc="").geturl()) if back.path else None,
+        "back": own_url(page, back) if back else None,
     }
     response = page.render("refusal.html", variables, refusal.status)
     response.headers.update(refusal.headers or {})

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import getpass
 import logging
 import os
+import pwd
 import socket
 import threading
 import time
@@ -78,8 +78,8 @@ class Scribe:
 def note_command(store: Store, action: str, subject: str) -> None:
     """For one that has opened the store itself. What it did is stored, so an outage now must not fail it."""
     try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # A container may run under a number that has no name.
+        user = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # A container may run under a number that has no name.
         user = str(os.getuid())
     subject = subject[:_MOST_SUBJECT_CHARACTERS]
     with suppress(StoreUnavailable):

@@ -15,6 +15,7 @@ from qanat.model.errors import ConfigError, UnknownName, WrongState
 from qanat.model.records import SERVERS, Run
 from qanat.model.suggestions import did_you_mean, suggest
 from qanat.model.workflows import IN_ORDER_SECONDS, Course, Move, Start, Trigger, Workflow
+from qanat.service.access.callers import Need, may
 from qanat.service.workflows import catalog
 from qanat.service.workflows.shapes import BackfillRequest, Named, ScopeName, StartRequest
 from qanat.store.opening import Store
@@ -59,6 +60,7 @@ def start_of(definition: Definition, request: StartRequest | BackfillRequest) ->
         priority=_choice(Priority, "priority", request.priority),
         failure_strategy=_choice(OnFailure, "failure strategy", request.failure_strategy),
         worker_group=request.worker_group and name_of(request.worker_group),
+        is_restricted=not may(Need.ADMIN),
     )
 
 

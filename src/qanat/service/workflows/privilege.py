@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from qanat.control.workflows.facts import Facts
+from qanat.model.workflows import ResourceKind
 from qanat.service.access.callers import Need, may, require
 from qanat.store.opening import Store
 from qanat.workflows.steps import Python, SeaTunnel, Shell
@@ -24,9 +25,14 @@ def _steps_with_code(store: Store, facts: Facts, workflow_id: str, version: int)
         seen.add(current)
         definition = facts.version(*current)
         contents = (store.workflows.content(current[0], digest) for digest in definition.files.values())
-        is_in_a_file = any(b"python" in content.replace(b"\0", b"").lower() for content in contents)
+        parameters = definition.workflow.param, facts.resource(ResourceKind.PROJECT, definition.workflow.project)
+        is_beside_steps = _mentions_python(parameters) or any(_mentions_python(c.replace(b"\0", b"")) for c in contents)
         for step in definition.tasks:
-            is_in_its_job = isinstance(step, SeaTunnel) and (is_in_a_file or "python" in repr(step).lower())
+            is_in_its_job = isinstance(step, SeaTunnel) and (is_beside_steps or _mentions_python(step))
             if step.flag and (isinstance(step, Shell | Python) or is_in_its_job):
                 yield f"{step.name} of {definition.workflow.name}"
         due += [(called.id, called.version) for names in definition.called if (called := facts.workflow(*names))]
+
+
+def _mentions_python(anything: object) -> bool:
+    return "python" in repr(anything).lower()

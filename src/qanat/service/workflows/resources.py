@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from qanat.model.errors import UnknownName
+from qanat.model.confinement import PATHS, Confinement
+from qanat.model.errors import ConfigError, UnknownName
 from qanat.model.json import Json
 from qanat.model.suggestions import did_you_mean
 from qanat.model.workflows import POOL, ResourceKind
@@ -10,7 +11,7 @@ from qanat.service.alerts.delivery import require_known_service
 from qanat.service.workflows.shapes import ResourceEntry
 from qanat.store.opening import Store
 from qanat.workflows.fields import name_of
-from qanat.workflows.resources import MODELS, Channel, resource_of
+from qanat.workflows.resources import MODELS, Channel, Connection, Resource, resource_of
 
 
 def listing(store: Store, kind: ResourceKind) -> list[ResourceEntry]:
@@ -21,8 +22,18 @@ def put(store: Store, kind: ResourceKind, name: str, settings: Json) -> Resource
     resource = resource_of(kind, name := name_of(name), settings)
     if isinstance(resource, Channel) and resource.url:
         require_known_service(resource.url)
+    _require_hidden_from_jobs(resource)
     store.resources.put(kind, name, resource.to_json())
     return _entry(store, kind, name, resource.to_json())
+
+
+def _require_hidden_from_jobs(resource: Resource) -> None:
+    match resource:
+        case Connection(password_file=str(file)) | Channel(url_file=str(file)):
+            if (confinement := Confinement.from_environment()).is_on and confinement.allows_path(file):
+                raise ConfigError(
+                    "any job could read this file", at=file, fix=f"keep it outside the folders of {PATHS}"
+                )
 
 
 def remove(store: Store, kind: ResourceKind, name: str) -> ResourceEntry:
