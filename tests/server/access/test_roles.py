@@ -95,11 +95,12 @@ def test_a_submitters_parameters_can_neither_bring_code_in_nor_redirect_a_passwo
     admin, submitter = guarded.account, guarded.holding("submit")
     login = 'url = "jdbc:postgresql://${host}/d", user = u, password = inline-word, query = "SELECT 1"'
     with_password = job_step("") | {"config": f"source {{ Jdbc {{ {login} }} }}, sink {{ Console {{}} }}"}
+    either = '${kind} { function = "own:change", metadata_fields { Table = origin } }'
     calling = {"name": "call", "task_type": "SubWorkflow", "workflow_name": "login"}
     send(
         admin,
         document(job_step("${steps}"), name="hidden", param={"steps": 'Python { function = "own:change" }'}),
-        document(job_step('${kind} { function = "own:change" }'), name="open", param={"kind": "Metadata"}),
+        document(job_step(either), name="open", param={"kind": "Metadata"}),
         document(with_password, name="login", param={"host": "127.0.0.1:1"}),
         document(calling, name="parent"),
     )
