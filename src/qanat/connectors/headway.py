@@ -54,5 +54,17 @@ def itinerary_of(share: Share, table_ids: Sequence[str]) -> Itinerary | None:
     return None
 
 
+def copies_under_way(position: Json) -> dict[str, tuple[int, int]]:
+    """By table, the splits done and in all of a snapshot that a log's reader takes itself, such as a second one."""
+    found = {}
+    match position:
+        case {"point": _, "tables": dict(tables)}:
+            for table_id, tracked in tables.items():
+                if unread := tracked.get("copy", {}).get("unread"):
+                    total = len(tracked["copy"]["cut"].get("bounds", ())) + 1
+                    found[table_id] = total - len(unread), total
+    return found
+
+
 def _of_splits(table_ids: Sequence[str]) -> Itinerary:
     return Itinerary("split", tuple((table_id, len(list(its))) for table_id, its in groupby(table_ids)))

@@ -10,6 +10,7 @@ from qanat.model.json import Json
 from qanat.model.needs import Demand, Needs
 from qanat.model.nodes import Load, Role
 
+DEFAULT_JOB_NAME = "SeaTunnel_Job"
 SERVERS = ""
 """The owner of every run that was submitted to the queue: whichever server leads."""
 MIN_JOB_ID = -(2**63)

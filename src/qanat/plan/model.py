@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from qanat.model.json import Json
+from qanat.model.records import DEFAULT_JOB_NAME
 from qanat.model.references import Reference
 
 OptionPath: TypeAlias = tuple[str | int, ...]
@@ -110,7 +111,7 @@ class Verification(StrEnum):
 class Settings:
     """What the engine uses of `env`."""
 
-    name: str = "SeaTunnel_Job"
+    name: str = DEFAULT_JOB_NAME
     is_streaming: bool = False
     checkpoint_interval_seconds: float | None = None
     checkpoint_timeout_seconds: float | None = None

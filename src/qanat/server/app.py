@@ -17,7 +17,7 @@ from qanat.server.access.needs import authorize
 from qanat.server.access.porter import Porter
 from qanat.server.api.common import status_of
 from qanat.server.calling import Desk
-from qanat.server.console.refusals import is_for_console, refusal_page
+from qanat.server.console.refusals import is_for_console, refusal_page, wrong_address
 from qanat.server.guards import BodyLimit, FaultNet, TrailingSlash
 from qanat.server.listening import is_on_loopback
 from qanat.server.replies import Refusal, Reply
@@ -93,6 +93,8 @@ def _refusal_for(request: Request, error: BaseException) -> Refusal:
             return Refusal.of(error, status_of(error))
         case QanatError():
             return Refusal.of(error, 500)
+        case RequestValidationError() if is_for_console(request):
+            return wrong_address(error)
         case RequestValidationError():  # Its `input` is left out, since that may be a password.
             problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
             return Refusal(400, "; ".join(problems))

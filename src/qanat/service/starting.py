@@ -151,6 +151,8 @@ def revive(store: Store, run: Run, submission: Submission, owner: str, now: floa
     require_own_name(submission.plan.settings)
     papers = _papers_to_resume(store, view, submission, owner)
     changes = runs.resume(view, papers.needs, owner, submission.plan.settings.name, submission.fingerprint, now)
+    if asked := submission.plan.settings.snapshots:
+        changes = replace(changes, reasons=(*changes.reasons, f"a new snapshot is asked of {', '.join(asked)}"))
     if view.run.state.is_live or not store.runs.apply(changes, now, papers=papers):
         raise IdInUse(f"job {run.job_id} is still running", fix="it can be resumed once it has ended")
     return _after_its_turn(store, changes.run, now)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from qanat.connectors.contract import Guarantee
+from qanat.connectors.headway import copies_under_way
 from qanat.model.json import Json
 from qanat.model.progress import Count, Counts
 from qanat.plan.model import Plugin
@@ -88,4 +89,7 @@ def _headways(layout: Layout, positions: Mapping[TaskKey, Json]) -> dict[tuple[s
         for table, units in itinerary.legs:
             so_far = found.get((source, table), Headway(0, 0, itinerary.unit))
             found[source, table] = Headway(so_far.done + done.pop(table, 0), so_far.total + units, itinerary.unit)
+    for (pipeline, number), position in positions.items():
+        if (prepared := layout.prepared.get(pipeline)) and (own := prepared.share_of(number)) and own[1].follows:
+            found |= {(own[0], table): Headway(*its, "split") for table, its in copies_under_way(position).items()}
     return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from qanat.control.explaining import Scene, Wait, for_a_leader, waits_of
@@ -14,9 +15,11 @@ from qanat.plan.stored import plan_from_json
 from qanat.service import owners
 from qanat.store.database import LEASE_SECONDS
 from qanat.store.namesakes import blocker_of
+from qanat.store.occupants import names_of_jobs
 from qanat.store.opening import Store
 
 _FIX = "  fix: "
+_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,12 @@ def job_waits(store: Store, view: RunView, scene: Scene) -> list[Wait]:
         stall_seconds = plan_from_json(store.runs.outline(run.id)).settings.stall_timeout_seconds
         scene = replace(scene, client_heard_at=store.clients.last_heard(run.id), stall_seconds=stall_seconds)
     return waits_of(view, replace(scene, blocker=blocker_of(store.database, run)))
+
+
+def names_of_holders(store: Store, waits: Sequence[Wait]) -> dict[str, str]:
+    """By job id, for the first few of each wait."""
+    ids = list({job_id for wait in waits[:_NAMED] for job_id in wait.blocking_job_ids[:_NAMED]})
+    return {str(job_id): name for job_id, name in names_of_jobs(store.database, ids).items()} if ids else {}
 
 
 def scene_of(store: Store, now: float, owner: str = SERVERS) -> Scene:

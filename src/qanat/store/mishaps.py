@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from qanat.model.records import RunKind, RunState
+from qanat.model.records import DEFAULT_JOB_NAME, RunKind, RunState
 from qanat.store.database import Database
+from qanat.store.rows import name_key
 from qanat.store.tables import attempts, runs
 from qanat.store.troubles import Sign
 from qanat.store.workflow_tables import courses, missed_ticks, outbox, workflows
@@ -52,10 +53,11 @@ def _failed_jobs() -> sa.Executable:
     later = sa.select(_LATER.c.id).where(
         _LATER.c.name_key == failed.c.name_key, _LATER.c.created_at > failed.c.created_at
     )
-    finished = later.where(_LATER.c.ended_at.is_not(None), _LATER.c.state + "" == RunState.FINISHED)
+    later = later.where(failed.c.name_key != name_key(DEFAULT_JOB_NAME))
+    finished = later.where(_LATER.c.ended_at >= failed.c.ended_at, _LATER.c.state + "" == RunState.FINISHED)
     is_mended = _first_of(finished.correlate(failed), _LATER.c.created_at)
     is_its_own = sa.and_(failed.c.parent_id.is_(None), failed.c.continued_in.is_(None))
-    return sa.select(*failed.c["id", "ended_at", "error", "name_key", "created_at"]).where(is_its_own, ~is_mended)
+    return sa.select(*failed.c["id", "ended_at", "error", "name_key"]).where(is_its_own, ~is_mended)
 
 
 def _failed_workflows() -> sa.Executable:
@@ -80,7 +82,8 @@ _FIRST_PASSED_OVER = sa.select(
     *(_PASSED_OVER.where(runs.c.kind == kind).scalar_subquery() for kind in (RunKind.JOB, RunKind.WORKFLOW))
 )
 _STREAMS = sa.select(runs.c.name_key, runs.c.created_at).where(
-    runs.c.id.in_(sa.select(attempts.c.run_id).where(attempts.c.ended_at.is_(None), attempts.c.is_endless))
+    runs.c.id.in_(sa.select(attempts.c.run_id).where(attempts.c.ended_at.is_(None), attempts.c.is_endless)),
+    runs.c.name_key != name_key(DEFAULT_JOB_NAME),
 )
 _UNSETTLED = (
     sa.select(runs.c.id, runs.c.ended_at, _ERROR)
@@ -105,11 +108,11 @@ class Mishaps:
         self._database = database
 
     def failures(self, since: float) -> list[Sign]:
-        """Of jobs and workflows' runs. A later one of the name mends them by finishing, or by being a live stream."""
+        """Of jobs and workflows' runs. A namesake mends one by finishing after it, or as a stream begun since."""
         with self._database.reading() as connection:
             jobs = connection.execute(_FAILED_JOBS, {"since": since}).all()
             streams = {row.name_key: row.created_at for row in connection.execute(_STREAMS)} if jobs else {}
-            jobs = [row for row in jobs if streams.get(row.name_key, 0) <= row.created_at]
+            jobs = [row for row in jobs if streams.get(row.name_key, 0) < row.ended_at]
             return [Sign(*row[:3]) for row in (*jobs, *connection.execute(_FAILED_WORKFLOWS, {"since": since}))]
 
     def failures_known_since(self, since: float) -> float | None:

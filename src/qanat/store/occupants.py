@@ -44,6 +44,13 @@ def counts_at_gates(database: Database, gates: Sequence[str], *, holding: bool) 
         return dict(connection.execute(query.group_by(tickets.c.gate)).all())
 
 
+def names_of_jobs(database: Database, job_ids: Sequence[int]) -> dict[int, str]:
+    """Of the newest run that has each id."""
+    query = sa.select(runs.c.job_id, runs.c.name).where(runs.c.job_id.in_(job_ids)).order_by(runs.c.created_at)
+    with database.reading() as connection:
+        return {row.job_id: row.name for row in connection.execute(query)}
+
+
 def names_of_runs(database: Database, run_ids: Sequence[str]) -> dict[str, str]:
     query = sa.select(runs.c.id, runs.c.name)
     with database.reading() as connection:

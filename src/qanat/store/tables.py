@@ -70,6 +70,16 @@ workers = sa.Table(
     sa.Column("grace_seconds", sa.Double),
 )
 
+lost_nodes = sa.Table(
+    "lost_nodes",
+    metadata,
+    serial(),
+    required("place", AnyText),
+    required("name", AnyText),
+    required("cause", AnyText),
+    required("at", sa.Double),
+)
+
 runs = sa.Table(
     "runs",
     metadata,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -46,10 +46,10 @@ def _signs(run_id: sa.Column[str], since: sa.ColumnElement[float], words: object
     return sa.select(run_id, since, sa.func.substr(words, 1, _MOST_CHARACTERS)).limit(_MOST_SIGNS)
 
 
-def _error_of(task: sa.ColumnElement[int], of: sa.Table, epoch: sa.ColumnElement[int]) -> sa.ScalarSelect[str]:
+def _of_failure(column: str, task: sa.Column[int], of: sa.Table, epoch: sa.ColumnElement[int]) -> sa.ScalarSelect[Any]:
     its = _EARLIER.c.run_id == of.c.run_id, _EARLIER.c.pipeline == of.c.pipeline, _EARLIER.c.task == task
     has_failed = _EARLIER.c.state.in_((AttemptState.FAILED, AttemptState.STALLED))
-    return sa.select(_EARLIER.c.error).where(*its, _EARLIER.c.epoch == epoch, has_failed).scalar_subquery()
+    return sa.select(_EARLIER.c[column]).where(*its, _EARLIER.c.epoch == epoch, has_failed).scalar_subquery()
 
 
 # A script may be silent for days.
@@ -63,12 +63,13 @@ _BEHIND = _signs(attempts.c.run_id, _DELIVERED_UNTIL, attempts.c.run_id).where(_
 _WITH_DEADLINES = sa.select(runs.c.id).where(
     runs.c.owner == SERVERS, runs.c.kind == RunKind.JOB, runs.c.review_at.is_not(None)
 )
-_TO_RETRY = _signs(tasks.c.run_id, tasks.c.due_at, _error_of(tasks.c.number, tasks, tasks.c.epoch)).where(
+_FAILED_AT, _ITS_ERROR = (_of_failure(name, tasks.c.number, tasks, tasks.c.epoch) for name in ("ended_at", "error"))
+_TO_RETRY = _signs(tasks.c.run_id, _FAILED_AT, _ITS_ERROR).where(
     tasks.c.run_id.in_(_WITH_DEADLINES.order_by(runs.c.review_at).limit(_MOST_SIGNS)),
     tasks.c.state == TaskState.WAITING,
     tasks.c.failures > 0,
 )
-_ERROR_BEFORE = _error_of(attempts.c.task, attempts, attempts.c.epoch - 1)
+_ERROR_BEFORE = _of_failure("error", attempts.c.task, attempts, attempts.c.epoch - 1)
 _RETRIED = _signs(attempts.c.run_id, attempts.c.launched_at, _ERROR_BEFORE).where(
     _IS_LIVE, attempts.c.launched_at >= _BEFORE, attempts.c.epoch > 1
 )

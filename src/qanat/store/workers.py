@@ -8,9 +8,10 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from qanat.model.nodes import Load, Role
-from qanat.model.records import AttemptState, Worker
+from qanat.model.records import SERVERS, AttemptState, Worker
 from qanat.store.database import Database
 from qanat.store.leader import hold_term
+from qanat.store.lost_nodes import note_arrival, note_loss
 from qanat.store.postgres import end_transactions_of
 from qanat.store.rows import Row
 from qanat.store.tables import attempts, workers
@@ -20,6 +21,7 @@ _SET_BY_OTHERS = ("tags", "grace_seconds")
 _IS_THE_WORKER = workers.c.id == sa.bindparam("the_id")
 _RENEW = workers.update().where(_IS_THE_WORKER)
 _FIND = sa.select(workers).where(_IS_THE_WORKER)
+_REMOVE = workers.delete().where(_IS_THE_WORKER).returning(workers)
 _SERVING = sa.select(workers).where(workers.c.serves == sa.bindparam("owner")).order_by(workers.c.id)
 _END_ATTEMPTS = attempts.update().where(
     attempts.c.worker == sa.bindparam("the_id"),
@@ -41,6 +43,8 @@ class WorkerStore:
         with self._database.writing() as connection:
             if not connection.execute(_RENEW, news | {"the_id": worker.id}).rowcount:
                 connection.execute(workers.insert(), values)
+                if worker.serves == SERVERS:
+                    note_arrival(connection, worker)
 
     def replace_tags(self, worker_id: str, tags: Mapping[str, str]) -> None:
         self._set(worker_id, tags=dict(tags))
@@ -62,14 +66,19 @@ class WorkerStore:
             return workers_serving(connection, owner)
 
     def remove(self, worker_id: str, cause: str, now: float, term: int | None = None) -> None:
-        """Ends its attempts too, which fences them. Those that it never claimed have done nothing."""
+        """Ends its attempts too, which fences them. Those that it never claimed have done nothing.
+
+        A leader, who gives its `term`, removes only those that have gone without leaving.
+        """
         ended = {"the_id": worker_id, "ended_at": now, "waiting_for": None}
         unclaimed = {"the_state": AttemptState.LAUNCHED, "state": AttemptState.STOPPED}
         claimed = {"the_state": AttemptState.RUNNING, "state": AttemptState.LOST, "error": cause, "is_settled": False}
         with self._database.writing() as connection:
             hold_term(connection, term)
             end_transactions_of(connection, worker_id)
-            connection.execute(workers.delete().where(_IS_THE_WORKER), {"the_id": worker_id})
+            row = connection.execute(_REMOVE, {"the_id": worker_id}).first()
+            if row and term is not None and row.serves == SERVERS and not row.is_draining:
+                note_loss(connection, _worker_of(row), cause, now)
             # In this order, an attempt that is claimed in between is met by the second statement.
             connection.execute(_END_ATTEMPTS, ended | unclaimed)
             connection.execute(_END_ATTEMPTS, ended | claimed)

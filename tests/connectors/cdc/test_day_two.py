@@ -165,7 +165,7 @@ def test_a_savepoint_is_resumed_through_a_server_with_one_tables_snapshot_taken_
     capture, qanat = from_postgres, from_postgres.qanat
     for table in "tu":
         capture.create(table, rows=PEOPLE)
-    qanat.env["QANAT_SERVER"] = serve().url
+    qanat.env["QANAT_SERVER"] = (api := serve()).url
     qanat("submit", capture.write_job("t", "u"), "--job-id", JOB_ID)
     wait_until(lambda: capture.status()["lag"], "the log to be followed")
     qanat("stop", JOB_ID, "--savepoint")
@@ -180,6 +180,7 @@ def test_a_savepoint_is_resumed_through_a_server_with_one_tables_snapshot_taken_
     assert qanat("resume", JOB_ID, "--snapshot", "*.t").code == 0
     wait_until(lambda: contents(capture.target, "t") == contents(capture.source, "t"), "the new snapshot")
     wait_until(lambda: capture.target.rows("SELECT * FROM u") == [(1, "mine")], "the other table's changes")
+    assert "a new snapshot is asked of *.t" in api.get(f"/ui/jobs/{JOB_ID}", tab="timeline").text
 
     qanat("stop", JOB_ID, "--savepoint")
     wait_until(lambda: capture.status()["state"] == "SAVEPOINT_DONE", "the savepoint")

@@ -191,6 +191,7 @@ def test_a_workflows_log_is_filtered_by_step_and_paged(api):
     [
         ("/ui/jobs/404", 404),
         ("/ui/logs/404", 404),
+        ("/ui/jobs/nightly", 404),
         (f"/ui/jobs/404?run={'0' * 32}", 404),
         ("/ui/jobs/404?tab=nothing", 400),
         ("/ui/logs/404?before=-1", 400),

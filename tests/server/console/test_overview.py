@@ -23,8 +23,13 @@ def test_a_blocked_job_appears_with_its_reason_and_is_stopped_from_the_first_pag
 
     item = page.get_by_role("article").filter(has_text="no worker has the tag gpu=yes")
     expect(item).to_contain_text("<img src=x onerror=alert(1)>\\u202e")
+    expect(item.get_by_role("link", name="See the workers")).to_have_attribute("href", "/ui/workers")
     assert not console.overflows()
     item.get_by_role("button", name="Stop", exact=True).click()
+    expect(page.locator("#pause")).to_have_text("Held")
+    expect(item.get_by_role("button", name="Close")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(item.get_by_role("button", name="Stop the job")).to_be_focused()
     item.get_by_role("button", name="Stop the job").click()
     expect(page.get_by_role("heading", name="Nothing needs attention")).to_be_visible()
     assert api.state(job_id) == "CANCELED"
@@ -33,6 +38,20 @@ def test_a_blocked_job_appears_with_its_reason_and_is_stopped_from_the_first_pag
     page.keyboard.press("Enter")
     expect(page.get_by_role("row").filter(has_text=job_id)).to_contain_text("Canceled")
     assert not console.overflows()
+
+
+def test_a_page_that_gets_no_updates_says_how_old_it_is(serve, visit):
+    console = visit(serve())
+    console.page.clock.install()
+    page = console.open()
+    expect(page.locator("#pause")).to_have_text("Live")
+
+    page.route("**/*", lambda route: route.fulfill(status=204))
+    page.clock.fast_forward("05:00")
+    expect(page.locator("#pause")).to_contain_text("min old")
+
+    page.unroute("**/*")
+    expect(page.locator("#pause")).to_have_text("Live")
 
 
 def test_jobs_are_paged_and_filtered_and_bad_queries_are_explained(serve):

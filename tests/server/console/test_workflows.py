@@ -182,7 +182,7 @@ def test_a_backfill_shows_what_blocks_it_and_is_stopped_as_a_whole(api):
 
 def test_a_schedule_shows_its_next_times_on_its_own_clock_while_it_is_on(api):
     send(api, document(name="timed", schedule="0 30 2 * * ?", timezone="Asia/Tokyo", start_time="2150-01-01"))
-    assert all(f"2150-01-0{day} 02:30:00" in page_of(api, "timed").words for day in range(1, 6))
+    assert all(f"2150-01-0{day} 02:30:00 UTC+09:00" in page_of(api, "timed").words for day in range(1, 6))
 
     assert "the schedule is off" in Sheet(api, page_of(api, "timed").press("Switch the schedule off")).words
     page_of(api, "timed").press("Switch the schedule on")
@@ -248,5 +248,8 @@ def test_what_is_unknown_gets_a_helpful_page(api):
     assert "there is no workflow run 7" in Sheet(api, "/ui/runs/7", 404).words
     assert "there is no backfill 7" in Sheet(api, "/ui/backfills/7", 404).words
     assert api.post("/ui/runs/7/recover").status == 404
-    for url in ("/ui/runs/x", f"/ui/runs/{2**70}", "/ui/workflow", "/ui/workflow?name=%00", "/ui/workflows?skip=-1"):
+    for url in ("/ui/runs/x", f"/ui/runs/{2**70}"):
+        words = Sheet(api, url, 404).words
+        assert ("for an id is not one" in words, "Find a job" in words) == (True, False)
+    for url in ("/ui/workflow", "/ui/workflow?name=%00", "/ui/workflows?skip=-1"):
         assert "This request is wrong" in Sheet(api, url, 400).words

@@ -3,9 +3,10 @@
 from benchmarks.cloning import clone
 from qanat.control.loops import LoopHealth, LoopState
 from qanat.model.alerts import Alert, Occasion
-from qanat.model.records import StopKind
+from qanat.model.records import DEFAULT_JOB_NAME, StopKind
 from qanat.plan.model import Overlap
 from qanat.service.attention.concern import Kind
+from qanat.store.database import LEASE_SECONDS
 from qanat.store.outbox import address
 from tests.control.story import FATAL, TRANSIENT
 from tests.control.workflows.theatre import DAY, HOUR, ON_POSTGRES_IN_THE_SOAK, shell, step
@@ -29,6 +30,7 @@ def test_hopeless_waits_show_at_once_and_as_one_and_others_when_they_are_long(wa
     blocked, *waiting = (each.why["waits"][0] for each in watch.concerns())
     assert blocked["what"].startswith("no worker has the tag gpu=yes")
     assert [each["blocking_jobs"] for each in waiting] == [["1"], ["1"]]
+    assert watch.concerns()[1].holders == {"1": "holder"}
 
 
 def test_a_failure_stays_until_its_name_has_succeeded_or_a_day_has_passed(watch):
@@ -53,6 +55,39 @@ def test_a_failure_stays_until_its_name_has_succeeded_or_a_day_has_passed(watch)
     assert watch.troubles() == []
 
 
+def test_a_failure_is_mended_neither_by_what_was_already_under_way_nor_by_another_unnamed_job(watch):
+    watch.begin(1, name="stream")
+    watch.begin(2, name="stream", endless=[1])
+    watch.begin(3, name=DEFAULT_JOB_NAME)
+    watch.skip(1)
+    watch.end(1, FATAL)
+    watch.end(3, FATAL)
+    watch.begin(4, name=DEFAULT_JOB_NAME)
+    watch.end(4)
+    watch.begin(5, name=DEFAULT_JOB_NAME, endless=[1])
+
+    assert [(kind, count) for kind, _, count in watch.troubles()] == [("FAILED", 2)]
+
+
+def test_a_node_that_went_without_leaving_is_missed_until_it_is_back_or_a_day_has_passed(watch):
+    def missed():
+        return [each.title for each in watch.overview().attention.concerns if each.kind is Kind.LOST_NODE]
+
+    for name in ("dead", "restarted", "drained", "stopped"):
+        watch.join(name, 1, is_draining=name == "drained")
+        del watch.workers[name]
+    watch.store.workers.remove("stopped", "it shut down", watch.now)
+    watch.run(LEASE_SECONDS + 1)
+    assert missed() == ["2 nodes are gone"]
+
+    watch.join("restarted", 1)
+    watch.store.workers.remove(watch.workers.pop("restarted").id, "it shut down", watch.now)
+    assert missed() == ["dead:8080 is gone"]
+
+    watch.skip(DAY + 1)
+    assert missed() == []
+
+
 def test_tasks_that_stall_retry_or_lag_are_told_apart_from_those_at_work(watch):
     for job_id, name in enumerate(("stalled", "retrying", "behind", "working"), 1):
         watch.begin(job_id, name=name, retry_times=3, retry_interval_seconds=10)
@@ -64,6 +99,7 @@ def test_tasks_that_stall_retry_or_lag_are_told_apart_from_those_at_work(watch):
     expected = [("STALLED", "stalled", 1), ("RETRYING", "retrying", 1), ("BEHIND", "behind", 1)]
     assert watch.troubles() == expected
     assert "a lock on orders" in watch.concerns()[0].why["waits"][0]["what"]
+    assert watch.concerns()[1].since == watch.now
 
     watch.skip(11)
 

@@ -15,7 +15,7 @@ STORE_TABLES = frozenset(
         *("attempts", "checkpoints", "clients", "cluster_key", "courses", "cursors", "definitions", "events", "files"),
         *("lag_alerts", "leader", "missed_ticks", "outbox", "pipelines", "plans", "resources", "runs", "steps"),
         *("submissions", "tallies", "tasks", "tickets", "workers", "workflows", _STORE_VERSION),
-        *("audit", "cluster_samples", "key_ids", "samples", "sessions", "tokens"),
+        *("audit", "cluster_samples", "key_ids", "lost_nodes", "samples", "sessions", "tokens"),
     }
 )
 """They hold secrets. A test compares this list with the store."""

@@ -8,6 +8,8 @@ from typing import Any
 
 from fastapi import Response
 
+from qanat.control.room import Lack
+from qanat.model.workflows import POOL
 from qanat.server.console.drawing.plot import BYTES_A_SECOND, ROWS_A_SECOND, plot
 from qanat.server.console.page import Page, ThePage
 from qanat.service.attention.concern import Kind, OfCluster, OfRuns
@@ -21,6 +23,7 @@ _LABELS = {
     Kind.BLOCKED: "Blocked",
     Kind.STALLED: "Stalled",
     Kind.FAILED: "Failed",
+    Kind.LOST_NODE: "Worker",
     Kind.UNSETTLED: "Unsettled",
     Kind.RETRYING: "Retrying",
     Kind.BEHIND: "Behind",
@@ -30,6 +33,7 @@ _LABELS = {
     Kind.SLOW_LAUNCHES: "Worker",
     Kind.KEY: "Secrets",
 }
+_OF_NODES = (Kind.NO_LEADER, Kind.NODE, Kind.LOST_NODE, Kind.SLOW_LAUNCHES)
 _LISTED_AS = {
     Kind.BLOCKED: "live",
     Kind.STALLED: "running",
@@ -54,7 +58,8 @@ def _load(page: Page) -> dict[str, Any]:
     return {
         "it": it,
         "concerns": [
-            (each, _id_of(each), _LABELS[each.kind], _more(page, each.kind)) for each in it.attention.concerns
+            (each, _id_of(each), _LABELS[each.kind], _more(page, each.kind), _where_to_mend(each))
+            for each in it.attention.concerns
         ],
         "left_out": [(count, _LABELS[kind], _more(page, kind)) for kind, count in left_out],
         "plots": [
@@ -68,7 +73,14 @@ def _id_of(concern: OfCluster | OfRuns) -> str:
     return f"concern-{concern.kind.name.lower()}-{zlib.crc32(concern.key.encode(errors='replace')):x}"
 
 
+def _where_to_mend(concern: OfCluster | OfRuns) -> str | None:
+    """The page on which room is made."""
+    if isinstance(concern, OfCluster):
+        return "alerts" if concern.kind is Kind.ALERTS else "workers" if concern.kind in _OF_NODES else None
+    if concern.lack:
+        return "connections" if concern.lack is Lack.CONNECTIONS else "workers"
+    return "pools" if concern.kind in (Kind.BLOCKED, Kind.WAITING) and concern.key.startswith(POOL) else None
+
+
 def _more(page: Page, kind: Kind) -> str | None:
-    if kind in (Kind.NO_LEADER, Kind.NODE, Kind.SLOW_LAUNCHES):
-        return page.url("workers")
     return page.url("jobs", state=_LISTED_AS[kind]) if kind in _LISTED_AS else None

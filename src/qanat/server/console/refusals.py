@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 
 from qanat.server.console.page import ROOT, Page
 from qanat.server.replies import Refusal
@@ -19,6 +20,8 @@ _TITLES = {
     503: "The store does not answer",
 }
 _ORIGIN = re.compile("^https?://[^/]*")
+_OF_WORKFLOWS = re.compile("/(workflow|runs|backfills)")
+_RETRY_SECONDS = 5
 _FIX = "\n  fix: "
 
 
@@ -33,16 +36,31 @@ def refusal_page(request: Request, refusal: Refusal) -> Response:
         return _to_login(page, refusal)
     cause, _, fix = refusal.message.partition(_FIX)
     back = _ORIGIN.sub("", request.headers.get("referer", ""))
+    tries_again = refusal.status == 503 and request.method == "GET"
     variables = {
         "status": refusal.status,
         "title": _TITLES.get(refusal.status, "This request is wrong"),
         "cause": cause,
         "fix": fix,
+        "is_about_a_job": not _OF_WORKFLOWS.match(request.scope["path"].partition(ROOT)[2]),
+        "tries_again": tries_again,
         "back": own_url(page, back) if back else None,
     }
     response = page.render("refusal.html", variables, refusal.status)
     response.headers.update(refusal.headers or {})
+    if tries_again:
+        response.headers["Refresh"] = str(_RETRY_SECONDS)
     return response
+
+
+def wrong_address(error: RequestValidationError) -> Refusal:
+    """For someone who has mistyped a link, rather than for a programmer."""
+    problem = error.errors()[0]
+    place, name = problem["loc"][0], problem["loc"][-1]
+    if place == "path":
+        return Refusal(404, "What this address has for an id is not one.")
+    cause = f"This address lacks `{name}`." if problem["type"] == "missing" else f"This address has a wrong `{name}`."
+    return Refusal(400, f"{cause}{_FIX}check that the link was copied whole")
 
 
 def own_url(page: Page, url: str) -> str:

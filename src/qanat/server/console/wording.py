@@ -50,6 +50,12 @@ def clock(when: Time, pattern: str = "%Y-%m-%d %H:%M:%S") -> Markup:
     return _time(when, lambda seconds: datetime.fromtimestamp(seconds).strftime(pattern))
 
 
+def other_zone(when: str) -> str:
+    """Of an ISO 8601 time that is not on the server's clock."""
+    given = datetime.fromisoformat(when)
+    return "" if given.utcoffset() == given.astimezone().utcoffset() else given.tzname() or ""
+
+
 def _time(when: Time, words: Callable[[float], str]) -> Markup:
     if when is None:
         return _NONE
@@ -72,6 +78,7 @@ FILTERS: dict[str, Callable[..., str]] = {
     "duration": duration,
     "lasting": lasting,
     "number": "{:,}".format,
+    "other_zone": other_zone,
     "prose": prose,
     "roughly": roughly,
     "size": size,

@@ -10,6 +10,7 @@ from qanat.model.quantities import counted, duration
 from qanat.model.records import Worker
 from qanat.service.attention.concern import RECENT_SECONDS, Kind, OfCluster
 from qanat.service.keys import key_warning
+from qanat.store.lost_nodes import LostNode, still_lost
 from qanat.store.mishaps import Mishaps, Missed, Undelivered
 from qanat.store.opening import Store
 from qanat.workflows.timetable import MissedFires
@@ -22,6 +23,7 @@ def concerns_of_cluster(store: Store, scene: Scene, loops: Sequence[LoopHealth])
     yield from of_lead(scene)
     yield from of_loops(loops)
     yield from of_nodes(scene)
+    yield from of_lost_nodes(still_lost(store.database, scene.room.nodes, scene.now))
     yield from of_alerts(mishaps.undelivered(since))
     yield from of_ticks(mishaps.missed_ticks(since))
     if warning := key_warning(store):
@@ -62,6 +64,14 @@ def of_nodes(scene: Scene) -> Iterator[OfCluster]:
         cause = "\n".join(f"{node.name}: {node.dask_trouble}" for node in slow[:_NAMED])
         fix = "check the way between the workers and Dask's scheduler; until then tasks start a little later"
         yield OfCluster(Kind.SLOW_LAUNCHES, "dask", f"Dask has trouble on {_subject(slow)}", cause, fix)
+
+
+def of_lost_nodes(lost: Sequence[LostNode]) -> Iterator[OfCluster]:
+    if names := list(dict.fromkeys(node.name for node in lost)):
+        title = f"{names[0]} is gone" if len(names) == 1 else f"{len(names):,} nodes are gone"
+        cause = "\n".join(node.cause for node in lost[:_NAMED])
+        fix = "read its log, and start it again if it is needed; other workers take over its tasks"
+        yield OfCluster(Kind.LOST_NODE, "lost", title, cause, fix, lost[0].at)
 
 
 def of_alerts(letters: Sequence[Undelivered]) -> Iterator[OfCluster]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from qanat.control.room import Lack
 from qanat.model.records import Run
 from qanat.service.shapes import Explanation, Job
 
@@ -22,6 +24,7 @@ class Kind(IntEnum):
     """Its wait will not end by itself."""
     STALLED = auto()
     FAILED = auto()
+    LOST_NODE = auto()
     UNSETTLED = auto()
     RETRYING = auto()
     BEHIND = auto()
@@ -64,3 +67,6 @@ class OfRuns:
     """The one that `run` is or belongs to. It is what has to be stopped or recovered."""
     others: tuple[Run, ...]
     """The first few."""
+    lack: Lack | None
+    holders: Mapping[str, str]
+    """The names of the jobs that hold it up, by id."""

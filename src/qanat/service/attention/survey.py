@@ -17,7 +17,7 @@ from qanat.service.attention.cluster import concerns_of_cluster
 from qanat.service.attention.concern import RECENT_SECONDS, Kind, OfCluster, OfRuns
 from qanat.service.attention.suspects import Suspects, suspects
 from qanat.service.status import job_of
-from qanat.service.why import Why, job_waits, scene_of, why
+from qanat.service.why import Why, job_waits, names_of_holders, scene_of, why
 from qanat.service.workflows.waits import waits_of_step
 from qanat.store.mishaps import Mishaps
 from qanat.store.opening import Store
@@ -59,8 +59,10 @@ def _explained(store: Store, facts: Facts, scene: Scene, group: Suspects) -> OfR
     if (run := store.runs.get(sign.run_id)) is None:
         raise UnknownJob("the job's history has just expired")
     found = Why(run, _waits(store, facts, scene, run, sign)) if run.state.is_live else why(store, run.id, scene.now)
-    if group.kind is Kind.RETRYING and not any(wait.what.startswith("it failed") for wait in found.waits):
-        found = replace(found, cause=f"its last try failed: {sign.words}")
+    if group.kind is Kind.RETRYING:
+        is_told = any(wait.what.startswith("it failed") for wait in found.waits)
+        cause = None if is_told else f"its last try failed: {sign.words}".partition("\n")[0]
+        found = replace(found, cause=cause, fix="read its log, and mend that before its retries are spent")
     if group.kind is Kind.BEHIND:
         fix = "see its plots of rate and lag; a slow target or too little parallelism is the usual reason"
         found = replace(found, cause="it delivers changes later than its source makes them", fix=fix)
@@ -75,6 +77,8 @@ def _explained(store: Store, facts: Facts, scene: Scene, group: Suspects) -> OfR
         group.is_count_capped,
         job_of(above, scene.now) if above else None,
         tuple(other for each in others[:_MOST_OTHERS] if (other := store.runs.get(each.run_id))),
+        next((wait.lack for wait in found.waits if wait.lack), None),
+        names_of_holders(store, found.waits),
     )
 
 

@@ -82,7 +82,9 @@ def _times_of(workflow: Workflow, settings: Settings, request: BackfillRequest) 
     first, last = logical_time_of(request.first, zone), logical_time_of(request.last, zone)
     end = logical_time_of(f"{request.last.strip()}T23:59:59", zone) if is_a_day else last
     if end < first:
-        raise ConfigError("the backfill ends before it starts", fix="swap the two, and add --descending if need be")
+        raise ConfigError(
+            "the backfill ends before it starts", fix="swap the two; a descending backfill also names the earlier first"
+        )
     cron = settings.schedule if settings.schedule and workflow.is_schedule_on else _MIDNIGHTS
     ticks = Timetable(parse_cron(cron), zone).between(first, end)
     return set(islice(ticks, MAX_RUNS + 1)) or ({first} if first == last else set())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
+from qanat.model.quantities import duration
 from qanat.model.samples import Point
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -33,6 +34,8 @@ class Unit:
         return next((scale for scale in reversed(self.scales) if value >= scale[0]), self.scales[0])
 
     def words(self, value: float) -> str:
+        if self is SECONDS and _MINUTE <= value < _DAY:
+            return duration(value)
         size, suffix = self.scale_for(value)
         return f"{_figure(value / size)}{suffix}{self.noun}"
 

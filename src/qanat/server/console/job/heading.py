@@ -14,6 +14,7 @@ from qanat.server.console.page import Page
 from qanat.service import answers
 from qanat.service.job_layout import Layout, layout_of
 from qanat.service.table_progress import given_up
+from qanat.service.why import names_of_holders
 from qanat.store.history import Totals
 from qanat.store.opening import Store
 
@@ -75,6 +76,7 @@ def heading(page: Page, shown: Shown) -> dict[str, Any]:
     return {
         "run": run,
         "job": answers.explained(why, shown.now, answers.lag_of(store, run, shown.now)),
+        "holders": names_of_holders(store, why.waits),
         "parent": store.runs.parent_of(run),
         "is_superseded": superseded,
         "tabs": tabs_of(page, run, superseded),

@@ -2,6 +2,8 @@
 "use strict";
 
 const UPDATE_MS = 2000;
+const FRESH_SECONDS = 10;
+const NOTICE_MS = 30000;
 const byId = (id) => document.getElementById(id);
 
 // An update changes only what differs, so focus, scrolling and whatever the reader has opened or typed stay.
@@ -19,10 +21,11 @@ htmx.defineExtension("morph", {
 });
 
 // Whatever has hx-trigger="due" is refreshed by this one clock.
+const isPaused = () => byId("pause")?.getAttribute("aria-pressed") === "true";
+const isInUse = () => document.querySelector(":popover-open") || !getSelection().isCollapsed;
 function update() {
-  const isPaused = byId("pause")?.getAttribute("aria-pressed") === "true";
-  const isInUse = document.querySelector(":popover-open") || !getSelection().isCollapsed;
-  if (document.hidden || isPaused || isInUse) return;
+  showAge();
+  if (document.hidden || isPaused() || isInUse()) return;
   for (const element of document.querySelectorAll("[hx-trigger~=due]")) {
     element.dispatchEvent(new Event("due"));
   }
@@ -32,21 +35,33 @@ document.addEventListener("visibilitychange", update);
 
 // A busy server leaves updates out, and gives those that it can to the pages that have waited longest.
 let updatedAt = performance.now();
+const ageInSeconds = () => Math.round((performance.now() - updatedAt) / 1000);
 byId("updater")?.addEventListener("htmx:configRequest", ({ detail: { headers } }) => {
-  headers["Qanat-Page-Age"] = Math.round((performance.now() - updatedAt) / 1000);
-});
-byId("updater")?.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
-  if (xhr.status === 200) updatedAt = performance.now();
+  headers["Qanat-Page-Age"] = ageInSeconds();
 });
 
 // A page that has stopped updating must not pass for the present.
-let shownAt = new Date();
-function report(trouble) {
+let trouble = "";
+function showAge() {
+  const seconds = ageInSeconds();
+  const age = seconds < 120 ? `${seconds} s old` : `${Math.floor(seconds / 60)} min old`;
+  const pause = byId("pause");
+  if (pause) {
+    const words = isPaused() ? "Paused" : isInUse() ? "Held" : seconds < FRESH_SECONDS ? "Live" : age;
+    if (pause.textContent !== words) pause.textContent = words;
+    pause.classList.toggle("stale", words !== "Live");
+    pause.hidden = false;
+  }
   byId("trouble").hidden = !trouble;
-  byId("trouble").textContent = trouble && `${trouble} This page is as of ${shownAt.toLocaleTimeString()}.`;
+  if (byId("trouble").textContent !== trouble) byId("trouble").textContent = trouble; // Or it is read aloud again.
 }
+function report(words) {
+  trouble = words && `${words} This page may be out of date.`;
+  showAge();
+}
+showAge();
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
-  if (xhr.status === 200) shownAt = new Date();
+  if (xhr.status === 200) updatedAt = performance.now();
   if (xhr.status === 204 || xhr.status === 0) return; // 0 is also a request that a newer one has replaced.
   const cause = new DOMParser().parseFromString(xhr.status < 400 ? "" : xhr.responseText, "text/html");
   report(xhr.status < 400 ? "" : `${cause.querySelector("h1")?.textContent ?? `Status ${xhr.status}`}.`);
@@ -56,11 +71,12 @@ for (const silence of ["htmx:sendError", "htmx:timeout"]) {
 }
 
 byId("pause")?.addEventListener("click", ({ currentTarget: button }) => {
-  const isPaused = button.getAttribute("aria-pressed") !== "true";
-  button.setAttribute("aria-pressed", isPaused);
-  button.textContent = isPaused ? "Paused" : "Live";
+  button.setAttribute("aria-pressed", !isPaused());
   update();
 });
+
+// What was said of a click would soon contradict a page that moves on.
+if (byId("updater")) setTimeout(() => byId("notice")?.remove(), NOTICE_MS);
 
 byId("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;
@@ -95,6 +111,17 @@ document.addEventListener(
   },
   true,
 );
+
+// A popover, unlike a <dialog>, opens without a script, but lets Tab wander off behind it.
+document.addEventListener("keydown", (event) => {
+  const dialog = document.querySelector(".dialog:popover-open");
+  if (event.key !== "Tab" || !dialog) return;
+  const stops = [...dialog.querySelectorAll("a, button, select, textarea, input:not([type=hidden])")];
+  const [edge, other] = event.shiftKey ? [stops[0], stops.at(-1)] : [stops.at(-1), stops[0]];
+  if (event.target !== edge && dialog.contains(event.target)) return;
+  event.preventDefault();
+  other.focus();
+});
 
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");

@@ -1,4 +1,4 @@
-"""The samples behind the console's plots, and the indexes by which it finds jobs and troubles."""
+"""The samples behind the console's plots, lost nodes, and the indexes by which it finds jobs and troubles."""
 
 from typing import Any
 
@@ -18,6 +18,12 @@ def upgrade() -> None:
         *_sample(),
     )
     op.create_table("cluster_samples", *_sample())
+    op.create_table(
+        "lost_nodes",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("place", "name", "cause")),
+        sa.Column("at", sa.Double, nullable=False),
+    )
     op.add_column("runs", sa.Column("folded_name", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")))
     _fold_names(op.get_bind())
     _index_among("jobs_by_name", ["folded_name", "created_at", "id"], "folded_name IS NOT NULL")
