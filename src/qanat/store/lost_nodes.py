@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -30,13 +30,12 @@ def note_arrival(connection: sa.Connection, node: Worker) -> None:
     connection.execute(lost_nodes.delete().where(lost_nodes.c.place == _place_of(node)))
 
 
-def still_lost(database: Database, present: Iterable[Worker], now: float) -> list[LostNode]:
+def still_lost(database: Database, present_names: Container[str], now: float) -> list[LostNode]:
     """The latest first. A restarted node may have joined before its former self was given up."""
     query = sa.select(*lost_nodes.c[LostNode._fields]).where(lost_nodes.c.at >= now - _KEPT_SECONDS)
     with database.reading() as connection:
         found = map(LostNode._make, connection.execute(query.order_by(lost_nodes.c.id.desc()).limit(_MOST_LISTED)))
-        names = {node.name for node in present}
-        return [each for each in found if each.name not in names]
+        return [each for each in found if each.name not in present_names]
 
 
 def _place_of(node: Worker) -> str:

@@ -1,3 +1,4 @@
+import signal
 from contextlib import closing
 
 import pytest
@@ -45,6 +46,19 @@ def test_a_pool_shows_who_holds_and_who_waits_and_is_resized_and_removed(api):
     assert resources(api, "pool") == {}
     api.post(f"/api/workflow-runs/{run}/stop", {}).ok()
     wait_for(api, run, "CANCELED")
+
+
+def test_a_node_that_is_killed_stays_on_the_pages(serve):
+    api = serve()
+    wait_until(api.leads, "the lead")
+    other = serve()
+    name = other.url.removeprefix("http://")
+    showing(api, "/ui/workers", name)
+
+    other.process.send_signal(signal.SIGKILL)
+
+    showing(api, "/", f"{name} is gone")
+    assert f"{name} has died" in Sheet(api, "/ui/workers").words
 
 
 def test_a_connection_names_where_its_password_is_and_never_holds_it(api):

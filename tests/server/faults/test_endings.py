@@ -82,6 +82,7 @@ def test_an_outage_of_the_store_gives_503_delays_a_job_and_fails_none(cluster, p
     wait_until(lambda: "waiting for the store" in log.read_text(), "the attempt to meet the outage")
     replies = [server.get(f"/job-info/{job_id}"), server.get("/running-jobs"), server.post("/submit-job", fake_job())]
     assert [(reply.status, reply.json["status"]) for reply in replies] == [(503, "fail")] * 3
+    assert ((page := server.get("/")).status, page.headers["Refresh"]) == (503, "5")
     wait_until(lambda: server.get("/health").status == 503, "the health route to show it")
     postgres.server.start()
 

@@ -23,7 +23,7 @@ def concerns_of_cluster(store: Store, scene: Scene, loops: Sequence[LoopHealth])
     yield from of_lead(scene)
     yield from of_loops(loops)
     yield from of_nodes(scene)
-    yield from of_lost_nodes(still_lost(store.database, scene.room.nodes, scene.now))
+    yield from of_lost_nodes(still_lost(store.database, {node.name for node in scene.room.nodes}, scene.now))
     yield from of_alerts(mishaps.undelivered(since))
     yield from of_ticks(mishaps.missed_ticks(since))
     if warning := key_warning(store):

@@ -16,6 +16,7 @@ from qanat.server.console.paging import Skip, part_of
 from qanat.service.access.callers import Need, note
 from qanat.service.cluster import roster
 from qanat.service.cluster.occupancy import use_of_nodes
+from qanat.store.lost_nodes import still_lost
 from qanat.store.opening import Store
 from qanat.workflows.times import seconds_of, written_length
 
@@ -51,9 +52,11 @@ async def replace_tags(page: ThePage, name: str) -> Response:
 
 
 def _load(store: Store, skip: int) -> dict[str, Any]:
-    nodes = sorted(use_of_nodes(store, time.time()), key=lambda node: node.report["state"] == "ready")
+    now = time.time()
+    nodes = sorted(use_of_nodes(store, now), key=lambda node: node.report["state"] == "ready")
     return {
         "reports": [node.report for node in nodes],
+        "lost": still_lost(store.database, {node.report["name"] for node in nodes}, now)[:_LISTED],
         "part": part_of(nodes, skip, _LISTED),
         "grace": written_length(DRAIN_GRACE_SECONDS),
     }
