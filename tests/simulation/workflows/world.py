@@ -22,7 +22,7 @@ from tests.simulation.workflows.scenario import FAULT_WEIGHTS, scenario_of
 from tests.simulation.workflows.ticks import ONE_RUN_A_TICK
 from tests.simulation.world import BOUND_SECONDS, World
 
-QUICK_WORKFLOW_SEEDS = range(3, 11)
+QUICK_WORKFLOW_SEEDS = (*range(3, 11), 14)  # Few seeds discard a run, and the last one does.
 ENDS_OR_IS_BLOCKED = "once the faults are over, every run ends or is rightly blocked"
 RECOVERS = "a run finishes once it is mended and recovered"
 _STILL_SECONDS = 120
