@@ -18,6 +18,7 @@ from qanat.model.errors import ConfigError
 from qanat.model.json import Json
 from qanat.model.masking import MASK, sounds_secret
 from qanat.model.needs import Policy
+from qanat.model.records import DEFAULT_JOB_NAME
 from qanat.plan.model import Overlap, Plan, Settings, Verification
 
 MAX_PARALLELISM = 4096
@@ -51,7 +52,7 @@ class JobMode(StrEnum):
 class EnvOptions(Options):
     """Settings for the whole job. Keys that start with `spark.`, `flink.` or `execution.` are ignored."""
 
-    name: str = Field(Settings.name, alias="job.name", description="The name shown in listings and logs.")
+    name: str = Field(DEFAULT_JOB_NAME, alias="job.name", description="The name shown in listings and logs.")
     mode: JobMode = Field(JobMode.BATCH, alias="job.mode", description="Only STREAMING allows a source without end.")
     parallelism: Parallelism = Field(1, description="Readers for each source that does not set its own.")
     checkpoint_interval_ms: int | None = Field(
@@ -133,7 +134,7 @@ class EnvOptions(Options):
             raise OptionError("job.name holds a line break or another control character", fix="remove it")
         if len(name) > MAX_NAME_CHARACTERS:
             raise OptionError(f"job.name is longer than {MAX_NAME_CHARACTERS:,} characters", fix="shorten it")
-        return name or Settings.name
+        return name or DEFAULT_JOB_NAME
 
     @field_validator("stall_timeout")
     @classmethod

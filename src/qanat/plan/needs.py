@@ -6,6 +6,7 @@ from collections import Counter
 
 from qanat.model.errors import ConfigError
 from qanat.model.needs import Needs, PipelineNeeds
+from qanat.model.records import DEFAULT_JOB_NAME
 from qanat.plan.model import Overlap, Pipeline, Plan, Settings
 
 
@@ -25,9 +26,9 @@ def needs_of(plan: Plan) -> Needs:
 
 def require_own_name(settings: Settings) -> None:
     """Not when the file is read, since a submission may bring the name."""
-    if settings.name == Settings.name and (settings.overlap is not Overlap.ALLOW or settings.resumes_failed_run):
+    if settings.name == DEFAULT_JOB_NAME and (settings.overlap is not Overlap.ALLOW or settings.resumes_failed_run):
         option = "job.resume_failed" if settings.overlap is Overlap.ALLOW else "job.overlap"
-        cause = f"this goes by the job's name, and every job without one is called {Settings.name}"
+        cause = f"this goes by the job's name, and every job without one is called {DEFAULT_JOB_NAME}"
         raise ConfigError(cause, at=f"env.{option}", fix="give the job a name of its own, with job.name in env")
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from qanat.connectors.options import Options, SinkOptions, SourceOptions
 from qanat.model.errors import ConfigError
+from qanat.model.records import DEFAULT_JOB_NAME
 from qanat.plan.blocks import Block
 from qanat.plan.model import Pipeline, Plugin, Settings
 from qanat.plan.plugins import TableRules, sink_options, source_options
@@ -20,7 +21,7 @@ def cursor_names(options: Mapping[Block, Options], settings: Settings) -> dict[B
         if not (isinstance(source, SourceOptions) and source.is_incremental()):
             continue
         name = source.chosen_cursor_name() or settings.name
-        if name == Settings.name:
+        if name == DEFAULT_JOB_NAME:
             fix = "set job.name in env, or incremental.name here, to a name that no other job has"
             raise ConfigError(f"{block.title} has no name to keep its cursors under", at=block.at, fix=fix)
         if name in blocks:

@@ -10,6 +10,7 @@ from qanat.jobfile.reading import read_job_text
 from qanat.jobfile.writing import Plugins, to_hocon
 from qanat.model.json import Json
 from qanat.model.masking import MASK, Masker, sounds_secret
+from qanat.model.records import DEFAULT_JOB_NAME
 from qanat.plan.declarations import option_name
 from qanat.plan.encoding import shade_of
 from qanat.plan.model import Plan, Plugin, Role, Settings
@@ -66,7 +67,7 @@ def _as_options(keys: Collection[str], plugin: Plugin) -> set[str]:
 def _env_as_run(env: Mapping[str, Json], settings: Settings, mask: Masker) -> dict[str, Json]:
     """A submission may have set the name and the priority. The plan's values are no longer shaded."""
     kept = {key: value for key, value in env.items() if not key.startswith("shade.")}
-    if settings.name != Settings.name or "job.name" in kept:
+    if settings.name != DEFAULT_JOB_NAME or "job.name" in kept:
         kept["job.name"] = mask(settings.name)
     if settings.priority or "job.priority" in kept:
         kept["job.priority"] = settings.priority

@@ -46,7 +46,8 @@ def test_a_page_that_gets_no_updates_says_how_old_it_is(serve, visit):
     page = console.open()
     expect(page.locator("#pause")).to_have_text("Live")
 
-    page.route("**/*", lambda route: route.fulfill(status=204))
+    with page.expect_response(lambda reply: reply.status == 204):  # So that no real update is still on its way.
+        page.route("**/*", lambda route: route.fulfill(status=204))
     page.clock.fast_forward("05:00")
     expect(page.locator("#pause")).to_contain_text("min old")
 

@@ -33,7 +33,13 @@ _LABELS = {
     Kind.SLOW_LAUNCHES: "Worker",
     Kind.KEY: "Secrets",
 }
-_OF_NODES = (Kind.NO_LEADER, Kind.NODE, Kind.LOST_NODE, Kind.SLOW_LAUNCHES)
+_MENDED_ON = {
+    Kind.NO_LEADER: "workers",
+    Kind.NODE: "workers",
+    Kind.LOST_NODE: "workers",
+    Kind.SLOW_LAUNCHES: "workers",
+    Kind.ALERTS: "alerts",
+}
 _LISTED_AS = {
     Kind.BLOCKED: "live",
     Kind.STALLED: "running",
@@ -74,9 +80,9 @@ def _id_of(concern: OfCluster | OfRuns) -> str:
 
 
 def _where_to_mend(concern: OfCluster | OfRuns) -> str | None:
-    """The page on which room is made."""
+    """The name of a page."""
     if isinstance(concern, OfCluster):
-        return "alerts" if concern.kind is Kind.ALERTS else "workers" if concern.kind in _OF_NODES else None
+        return _MENDED_ON.get(concern.kind)
     if concern.lack:
         return "connections" if concern.lack is Lack.CONNECTIONS else "workers"
     return "pools" if concern.kind in (Kind.BLOCKED, Kind.WAITING) and concern.key.startswith(POOL) else None

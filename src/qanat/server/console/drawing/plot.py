@@ -34,15 +34,18 @@ class Unit:
         return next((scale for scale in reversed(self.scales) if value >= scale[0]), self.scales[0])
 
     def words(self, value: float) -> str:
-        if self is SECONDS and _MINUTE <= value < _DAY:
-            return duration(value)
         size, suffix = self.scale_for(value)
         return f"{_figure(value / size)}{suffix}{self.noun}"
 
 
+class _Time(Unit):
+    def words(self, value: float) -> str:
+        return duration(value) if _MINUTE <= value < _DAY else super().words(value)
+
+
 ROWS_A_SECOND = Unit(((1, ""), (1e3, "k"), (1e6, "M"), (1e9, "G")), " rows/s")
 BYTES_A_SECOND = Unit(((1, " B"), (1e3, " kB"), (1e6, " MB"), (1e9, " GB")), "/s")
-SECONDS = Unit(((1, " s"), (_MINUTE, " min"), (_HOUR, " h"), (_DAY, " d")))
+SECONDS = _Time(((1, " s"), (_MINUTE, " min"), (_HOUR, " h"), (_DAY, " d")))
 
 
 @dataclass(frozen=True)

@@ -39,29 +39,31 @@ const ageInSeconds = () => Math.round((performance.now() - updatedAt) / 1000);
 byId("updater")?.addEventListener("htmx:configRequest", ({ detail: { headers } }) => {
   headers["Qanat-Page-Age"] = ageInSeconds();
 });
+byId("updater")?.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  if (xhr.status === 200) updatedAt = performance.now();
+  showAge();
+});
 
 // A page that has stopped updating must not pass for the present.
-let trouble = "";
 function showAge() {
+  const pause = byId("pause");
+  if (!pause) return;
   const seconds = ageInSeconds();
   const age = seconds < 120 ? `${seconds} s old` : `${Math.floor(seconds / 60)} min old`;
-  const pause = byId("pause");
-  if (pause) {
-    const words = isPaused() ? "Paused" : isInUse() ? "Held" : seconds < FRESH_SECONDS ? "Live" : age;
-    if (pause.textContent !== words) pause.textContent = words;
-    pause.classList.toggle("stale", words !== "Live");
-    pause.hidden = false;
-  }
-  byId("trouble").hidden = !trouble;
-  if (byId("trouble").textContent !== trouble) byId("trouble").textContent = trouble; // Or it is read aloud again.
-}
-function report(words) {
-  trouble = words && `${words} This page may be out of date.`;
-  showAge();
+  const words = isPaused() ? "Paused" : isInUse() ? "Held" : seconds < FRESH_SECONDS ? "Live" : age;
+  if (pause.textContent !== words) pause.textContent = words;
+  pause.classList.toggle("stale", words !== "Live");
+  pause.hidden = false;
 }
 showAge();
+
+function report(trouble) {
+  const banner = byId("trouble");
+  const words = trouble && `${trouble} This page may be out of date.`;
+  banner.hidden = !trouble;
+  if (banner.textContent !== words) banner.textContent = words; // Or it is read aloud again.
+}
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
-  if (xhr.status === 200) updatedAt = performance.now();
   if (xhr.status === 204 || xhr.status === 0) return; // 0 is also a request that a newer one has replaced.
   const cause = new DOMParser().parseFromString(xhr.status < 400 ? "" : xhr.responseText, "text/html");
   report(xhr.status < 400 ? "" : `${cause.querySelector("h1")?.textContent ?? `Status ${xhr.status}`}.`);
