@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from qanat.connectors.cdc.definition import Definition
 from qanat.connectors.cdc.position import Emptying, Tracked, Want
-from qanat.connectors.jdbc.widening import holds
 from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.keys import no_longer_unique
 from qanat.data.table import Column, Key, KeyKind, Table
 from qanat.data.table_changes import ChangeKind, TableChange, is_retyped
 from qanat.data.types import DataType, Kind
+from qanat.data.widening import holds
 from qanat.model.errors import JobError
 
 

@@ -16,10 +16,10 @@ from qanat.connectors.jdbc.discovery import column_named, existing_table
 from qanat.connectors.jdbc.mapping import space_and_name, table_to_create, target_name
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import fill_column
-from qanat.connectors.jdbc.widening import holds
 from qanat.data import text
 from qanat.data.table import Column, Table
 from qanat.data.table_changes import ChangeKind, TableChange
+from qanat.data.widening import holds
 from qanat.model.errors import JobError
 
 log = logging.getLogger(__name__)

@@ -14,9 +14,9 @@ from qanat.connectors.jdbc.dialect import Catalog, Session
 from qanat.connectors.jdbc.discovery import column_named
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sink_types import require_chosen_types
-from qanat.connectors.jdbc.widening import holds
 from qanat.data.table import Column, Table
 from qanat.data.types import Kind
+from qanat.data.widening import holds
 from qanat.model.errors import JobError
 
 log = logging.getLogger(__name__)

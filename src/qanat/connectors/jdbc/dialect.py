@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 import pyarrow as pa
 
 from qanat.connectors.contract import Activity, Fence
+from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.fitting import Fit
 from qanat.data.batch import Batch, EncodedBatch
 from qanat.data.table import Column, Key, Table, TablePath
 from qanat.data.zones import zone_named

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from qanat.connectors.fitting import Rules
 from qanat.connectors.jdbc.commit_table import ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, Session
 from qanat.connectors.jdbc.discovery import column_named, existing_table
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.fitted_rows import fitted
-from qanat.connectors.jdbc.fitting import Rules
 from qanat.connectors.jdbc.mapping import map_columns
 from qanat.data.batch import Batch
 from qanat.data.table import Table

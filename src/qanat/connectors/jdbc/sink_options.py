@@ -12,6 +12,7 @@ from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.connection_options import ConnectionOptions
 from qanat.connectors.jdbc.generic import products
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions
+from qanat.connectors.losses import Loss
 from qanat.connectors.options import Clash, OptionError, Options, SinkOptions
 from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy, SchemaSaveMode
 
@@ -25,13 +26,6 @@ class NameCase(StrEnum):
 
     def apply(self, name: str) -> str:
         return {NameCase.UPPERCASE: name.upper(), NameCase.LOWERCASE: name.lower()}.get(self, name)
-
-
-class Loss(StrEnum):
-    ROUNDING = "ROUNDING"
-    TRUNCATION = "TRUNCATION"
-    NUL_CHARACTERS = "NUL_CHARACTERS"
-    EMPTY_AS_NULL = "EMPTY_AS_NULL"
 
 
 class JdbcSinkOptions(ConnectionOptions, SinkOptions):

@@ -12,12 +12,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.fitting import Fit, Rules, fit
+from qanat.connectors.fitting.explaining import explaining
 from qanat.connectors.jdbc import rejects_table, shadows
 from qanat.connectors.jdbc.dialect import Catalog, Dialect, KeyConflict, Loader, Session
 from qanat.connectors.jdbc.discovery import existing_table
 from qanat.connectors.jdbc.endpoint import naming
-from qanat.connectors.jdbc.fitted_rows import explaining, fitted, rules_for
-from qanat.connectors.jdbc.fitting import Fit, Rules, fit
+from qanat.connectors.jdbc.fitted_rows import fitted, rules_for
 from qanat.connectors.jdbc.mapping import TableMapping, map_columns, map_table, target_name
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.statement import Statement, bind_statement

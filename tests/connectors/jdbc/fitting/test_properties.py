@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qanat.connectors.jdbc.fitting import Fit, Misfit, Rules, fit
+from qanat.connectors.fitting import Fit, Misfit, Rules, fit
 from qanat.connectors.jdbc.postgres.types import column_of
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.losses import Loss
 from qanat.data.batch import arrow_type
 
 INTEGER_BITS = {"smallint": 16, "integer": 32, "bigint": 64}

@@ -16,11 +16,11 @@ from qanat.connectors.clickhouse.sink.literals import literals_of
 from qanat.connectors.clickhouse.sink.mapping import calendar_of
 from qanat.connectors.clickhouse.sink.target import Target
 from qanat.connectors.clickhouse.sql_text import qualified, quoted
-from qanat.connectors.jdbc.fitting import Fit, Misfit, Rules
-from qanat.connectors.jdbc.widening import holds
+from qanat.connectors.fitting import Fit, Misfit, Rules
 from qanat.data import text
 from qanat.data.table import Column, Table
 from qanat.data.table_changes import ChangeKind, TableChange
+from qanat.data.widening import holds
 from qanat.model.errors import JobError
 
 log = logging.getLogger(__name__)

@@ -20,9 +20,9 @@ import pyarrow.compute as pc
 from qanat.connectors.clickhouse import containers, sql_text
 from qanat.connectors.clickhouse.native_types import INTEGER, NativeType, data_type
 from qanat.connectors.clickhouse.sink.times import Calendar, to_dates, to_instants
-from qanat.connectors.jdbc.fitting import Fit, Misfit, fit
-from qanat.connectors.jdbc.fitting.fit import unlike
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.fitting import Fit, Misfit, fit
+from qanat.connectors.fitting.fit import unlike
+from qanat.connectors.losses import Loss
 from qanat.data import json_values, text
 from qanat.data.batch import arrow_type
 from qanat.data.types import DataType, Kind

@@ -16,8 +16,8 @@ from qanat.connectors.clickhouse.sink.options import ClickhouseSinkOptions
 from qanat.connectors.clickhouse.sink.target import Target
 from qanat.connectors.clickhouse.sink.times import Calendar
 from qanat.connectors.clickhouse.sql_text import literal, quoted
-from qanat.connectors.jdbc.fitted_rows import explaining
-from qanat.connectors.jdbc.fitting import Fit, Rules
+from qanat.connectors.fitting import Fit, Rules
+from qanat.connectors.fitting.explaining import explaining
 from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.changes import is_removal

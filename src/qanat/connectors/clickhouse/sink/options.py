@@ -11,7 +11,7 @@ from qanat.connectors.clickhouse.connection_options import ConnectionOptions
 from qanat.connectors.clickhouse.source.options import ClickhouseSourceOptions
 from qanat.connectors.contract import Delivery, Guarantee, Sink
 from qanat.connectors.extras import needing
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.losses import Loss
 from qanat.connectors.options import Clash, OptionError, Options, SinkOptions
 from qanat.connectors.placeholders import fill
 from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.clickhouse.native_types import MICROSECOND_DIGITS, NativeType
-from qanat.connectors.jdbc.fitting import Fit, Misfit, fit
-from qanat.connectors.jdbc.fitting.fit import unlike
+from qanat.connectors.fitting import Fit, Misfit, fit
+from qanat.connectors.fitting.fit import unlike
 from qanat.data import text
 from qanat.data.types import DataType, Kind
 from qanat.data.zones import zone_named

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.fitting import Fit, Misfit, fit
 from qanat.connectors.jdbc.duckdb import types
-from qanat.connectors.jdbc.fitting import Fit, Misfit, fit
 from qanat.data.json_values import layout_of
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind

@@ -7,11 +7,11 @@ from datetime import UTC
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.fitting import Fit
+from qanat.connectors.fitting.fit import unlike
 from qanat.connectors.jdbc.duckdb import types
 from qanat.connectors.jdbc.duckdb.session import DuckDbSession
-from qanat.connectors.jdbc.fitting import Fit
-from qanat.connectors.jdbc.fitting.fit import unlike
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.losses import Loss
 from qanat.data import text
 from qanat.data.types import NUMBERS, TEMPORALS, Kind
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting.fit import each_distinct
+from qanat.connectors.fitting.fit import each_distinct
 from qanat.data import text
 from qanat.data.batch import Batch, arrow_type
 from qanat.data.json_columns import json_texts

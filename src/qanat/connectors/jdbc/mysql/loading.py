@@ -9,8 +9,8 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.dialect import Destination, Loader
-from qanat.connectors.jdbc.fitting import Fit
 from qanat.connectors.jdbc.mysql import encoding, errors, vetting, wire, zones
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.data import text

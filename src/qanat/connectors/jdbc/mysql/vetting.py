@@ -10,9 +10,9 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting import Fit, Misfit
+from qanat.connectors.fitting import Fit, Misfit
 from qanat.connectors.jdbc.mysql import types
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.losses import Loss
 from qanat.data import text
 from qanat.data.types import TEMPORALS
 

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from pgpq import ArrowToPostgresBinaryEncoder
 from psycopg.abc import Buffer
 
+from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.dialect import Destination, Loader
-from qanat.connectors.jdbc.fitting import Fit
 from qanat.connectors.jdbc.postgres import binary
 from qanat.connectors.jdbc.postgres.catalog import PostgresCatalog
 from qanat.connectors.jdbc.postgres.session import PostgresSession

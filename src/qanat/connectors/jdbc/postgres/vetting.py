@@ -9,10 +9,10 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting import Fit, Misfit, fit
+from qanat.connectors.fitting import Fit, Misfit, fit
 from qanat.connectors.jdbc.postgres.session import PostgresSession
 from qanat.connectors.jdbc.postgres.types import has_binary_form, unlimited
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.losses import Loss
 from qanat.data import text
 from qanat.data.types import decimal
 from qanat.model.errors import JobError

@@ -10,10 +10,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.fitting import Fit, Misfit, Rules, fit
 from qanat.connectors.jdbc.dialect import Dialect, Loader, Session
-from qanat.connectors.jdbc.fitting import Fit, Misfit, Rules, fit
 from qanat.connectors.jdbc.readback.spelling import spelled
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.losses import Loss
 from qanat.connectors.readback import MISFIT
 from qanat.data import text
 from qanat.data.piecewise import by_case

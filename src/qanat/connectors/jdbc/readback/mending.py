@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from qanat.connectors.contract import Fence, Reject
+from qanat.connectors.fitting import Rules
 from qanat.connectors.jdbc.dialect import Destination, Dialect, Session
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.fitted_rows import fitted
-from qanat.connectors.jdbc.fitting import Rules
 from qanat.connectors.jdbc.mapping import TableMapping
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import TableWriters

@@ -8,12 +8,12 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.fitting import Fit, fit
 from qanat.connectors.jdbc.dialect import Destination, Loader
-from qanat.connectors.jdbc.fitting import Fit, fit
-from qanat.connectors.jdbc.sink_options import Loss
 from qanat.connectors.jdbc.sqlite import numerals
 from qanat.connectors.jdbc.sqlite.session import SqliteSession
 from qanat.connectors.jdbc.sqlite.types import Affinity, affinity, is_untyped
+from qanat.connectors.losses import Loss
 from qanat.data import text
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind

@@ -10,8 +10,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting import Fit, Misfit
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.fitting import Fit, Misfit
+from qanat.connectors.losses import Loss
 from qanat.data.types import Kind
 
 _NUMERAL = r"^[ \t-\r]*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[ \t-\r]*$"

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.dialect import LOCK_SECONDS
-from qanat.connectors.jdbc.fitting import Fit
 from qanat.connectors.jdbc.generic import errors, types
 from qanat.connectors.jdbc.generic.flavors.standard import KEY_LENGTH, Flavor
 from qanat.connectors.jdbc.generic.urls.common import Settings

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, cast
 import pyarrow as pa
 import sqlalchemy as sa
 
+from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.dialect import Denied, MissingDatabase
-from qanat.connectors.jdbc.fitting import Fit
 from qanat.connectors.jdbc.generic import errors
 from qanat.connectors.jdbc.generic.flavors.standard import Flavor
 from qanat.connectors.jdbc.generic.urls.common import Settings

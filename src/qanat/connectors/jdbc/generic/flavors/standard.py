@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.fitting import Fit
 from qanat.connectors.jdbc.generic import errors, types
 from qanat.connectors.jdbc.generic.products import backend_of, connects_to_one_database
 from qanat.connectors.jdbc.generic.urls.common import Settings

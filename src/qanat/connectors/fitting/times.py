@@ -8,8 +8,8 @@ from datetime import UTC
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting.fit import Fit
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.fitting.fit import Fit
+from qanat.connectors.losses import Loss
 from qanat.data import clocks, text
 from qanat.data.types import Kind
 

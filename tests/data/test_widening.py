@@ -4,7 +4,7 @@ import pytest
 
 from qanat.connectors.jdbc.mysql import types as mysql
 from qanat.connectors.jdbc.postgres import types as postgres
-from qanat.connectors.jdbc.widening import holds
+from qanat.data.widening import holds
 
 
 def column(native):

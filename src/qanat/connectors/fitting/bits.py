@@ -7,7 +7,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting.fit import Fit, each_distinct, unlike
+from qanat.connectors.fitting.fit import Fit, each_distinct, unlike
 from qanat.data import text
 from qanat.data.table import Column
 from qanat.data.types import Kind

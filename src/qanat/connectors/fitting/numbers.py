@@ -10,9 +10,9 @@ from decimal import ROUND_HALF_UP, Context, Decimal, InvalidOperation
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting import bits
-from qanat.connectors.jdbc.fitting.fit import Fit, Misfit, is_whole, unlike
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.fitting import bits
+from qanat.connectors.fitting.fit import Fit, Misfit, is_whole, unlike
+from qanat.connectors.losses import Loss
 from qanat.data import text
 from qanat.data.batch import arrow_type
 from qanat.data.types import Kind

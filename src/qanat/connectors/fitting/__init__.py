@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from qanat.connectors.jdbc.fitting import numbers, strings, times
-from qanat.connectors.jdbc.fitting.fit import Fit, Misfit, Rules
+from qanat.connectors.fitting import numbers, strings, times
+from qanat.connectors.fitting.fit import Fit, Misfit, Rules
 from qanat.data import text
 from qanat.data.batch import arrow_type
 from qanat.data.types import FLOATS, INTEGERS, NUMBERS, TEMPORALS, Kind

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.jdbc.fitting import bits
-from qanat.connectors.jdbc.fitting.fit import Fit, Misfit, is_whole
-from qanat.connectors.jdbc.sink_options import Loss
+from qanat.connectors.fitting import bits
+from qanat.connectors.fitting.fit import Fit, Misfit, is_whole
+from qanat.connectors.losses import Loss
 from qanat.data import json_values, text
 from qanat.data.types import Kind
 
