@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from qanat.connectors.file.storage.local import LocalStorage
 from qanat.connectors.jdbc.address import parse_url
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint
+from qanat.connectors.storage.local import LocalStorage
 from qanat.model.confinement import OutOfBounds
 from qanat.model.errors import JobError
 from tests.support.direct import read, rows_of, source_of, write

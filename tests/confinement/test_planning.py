@@ -171,7 +171,7 @@ PATH_LIKE = re.compile(
 )
 NOT_DECLARED = {
     "checked by stay_within": """
-        FileTable.path FileSinkOptions.path FileSinkOptions.tmp_path ConnectionOptions.url ConnectionOptions.properties
+        Reading.path FileSinkOptions.path FileSinkOptions.tmp_path ConnectionOptions.url ConnectionOptions.properties
         CaptureOptions.url ClientOptions.client_config ConnectionOptions.client_properties
         CatalogOptions.catalog_config CatalogOptions.hadoop_config""",
     "Iceberg checks each file as it opens it": """

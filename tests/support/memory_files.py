@@ -4,10 +4,10 @@ import io
 
 import pyarrow as pa
 
-from qanat.connectors.file.formats import reader_of, writer_of
-from qanat.connectors.file.formats.contract import InputFile
-from qanat.connectors.file.formats.options import Writing
 from qanat.connectors.file.source.options import FileTable
+from qanat.connectors.formats import reader_of, writer_of
+from qanat.connectors.formats.contract import InputFile
+from qanat.connectors.formats.options import Writing
 from qanat.data.batch import Batch, arrow_type
 from qanat.data.table import Column, Table, TablePath
 from qanat.data.type_names import parse_type

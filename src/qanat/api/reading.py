@@ -12,8 +12,8 @@ from qanat.api.arguments import Block, Place, section_of, text_of
 from qanat.api.checking import checking_types
 from qanat.api.places import surroundings
 from qanat.cli.resolving import resolved_here
-from qanat.connectors.file.formats.columnar.arrays import BadValue
-from qanat.connectors.file.formats.columnar.storing import stored
+from qanat.connectors.formats.columnar.arrays import BadValue
+from qanat.connectors.formats.columnar.storing import stored
 from qanat.connectors.options import SourceSetting
 from qanat.data.batch import Batch, arrow_type
 from qanat.data.kinds import RowKind

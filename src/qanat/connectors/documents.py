@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.contract import Reject
-from qanat.connectors.file.formats.json.careful import read_decoded
-from qanat.connectors.file.formats.json.decoding import EXACT, TOO_DEEP, is_too_deep
-from qanat.connectors.file.formats.json.quick import QuickReader
-from qanat.connectors.file.formats.json.scanning import BadJson
-from qanat.connectors.file.formats.json.writing import objects_of
-from qanat.connectors.file.formats.sifting import NULL_REFUSED
+from qanat.connectors.formats.json.careful import read_decoded
+from qanat.connectors.formats.json.decoding import EXACT, TOO_DEEP, is_too_deep
+from qanat.connectors.formats.json.quick import QuickReader
+from qanat.connectors.formats.json.scanning import BadJson
+from qanat.connectors.formats.json.writing import objects_of
+from qanat.connectors.formats.sifting import NULL_REFUSED
 from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.table import Table

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.contract import Reject
-from qanat.connectors.file.formats.json.writing import objects_of
+from qanat.connectors.formats.json.writing import objects_of
 from qanat.connectors.sifting import sifted
 from qanat.data import text
 from qanat.data.batch import Batch

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from qanat.connectors.cdc.options import CaptureOptions
-from qanat.connectors.file.formats.options import Writing
-from qanat.connectors.file.storage.s3_options import S3Connection
+from qanat.connectors.formats.options import Writing
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions
 from qanat.connectors.kafka.source.options import KafkaSourceOptions
 from qanat.connectors.kafka.source.table import StartMode
 from qanat.connectors.options import Options
+from qanat.connectors.storage.s3_options import S3Connection
 from qanat.plan.model import Plan
 from qanat.plan.plugins import all_options
 from qanat.transforms.sql.options import SqlOptions

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from qanat.connectors.file.sink.options import FileSinkOptions
-from qanat.connectors.file.storage.logins import FtpConnection, SftpConnection
-from qanat.connectors.file.storage.options import LocalConnection
-from qanat.connectors.file.storage.s3_options import S3Connection
+from qanat.connectors.storage.logins import FtpConnection, SftpConnection
+from qanat.connectors.storage.options import LocalConnection
+from qanat.connectors.storage.s3_options import S3Connection
 from qanat.model.confinement import Confinement
 
 

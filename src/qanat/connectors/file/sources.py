@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from qanat.connectors.file.source.options import FileSourceOptions, FileTable
-from qanat.connectors.file.storage.logins import FtpConnection, SftpConnection
-from qanat.connectors.file.storage.options import LocalConnection
-from qanat.connectors.file.storage.s3_options import S3Connection
+from qanat.connectors.storage.logins import FtpConnection, SftpConnection
+from qanat.connectors.storage.options import LocalConnection
+from qanat.connectors.storage.s3_options import S3Connection
 from qanat.model.confinement import Confinement
 
 _TABLES = FileSourceOptions.model_fields["tables_configs"].description

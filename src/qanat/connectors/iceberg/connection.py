@@ -11,7 +11,6 @@ from urllib.parse import unquote
 
 from pydantic import Field, model_validator
 
-from qanat.connectors.file.storage.options import LocalConnection, local_path
 from qanat.connectors.iceberg.settings import (
     CATALOG,
     HADOOP,
@@ -25,6 +24,7 @@ from qanat.connectors.iceberg.settings import (
 )
 from qanat.connectors.local_paths import LocalPath, blaming_option, missing_path_fix
 from qanat.connectors.options import OptionError, Options
+from qanat.connectors.storage.options import LocalConnection, local_path
 from qanat.model.confinement import Confinement
 from qanat.model.errors import JobError
 from qanat.model.masking import MASK

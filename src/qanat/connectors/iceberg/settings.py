@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 
 from pydantic import ValidationError
 
-from qanat.connectors.file.storage.s3_options import S3Connection
-from qanat.connectors.file.storage.s3_properties import is_for_s3
 from qanat.connectors.iceberg.database_url import DatabaseUrl, read_database_url
 from qanat.connectors.options import OptionError
+from qanat.connectors.storage.s3_options import S3Connection
+from qanat.connectors.storage.s3_properties import is_for_s3
 
 CATALOG, HADOOP = "iceberg.catalog.config", "hadoop.config"
 SIGNER = "fs.s3a.signing.algorithm"

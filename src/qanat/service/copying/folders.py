@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from qanat.connectors.file.formats import Format
 from qanat.connectors.file.partitions import value_of
 from qanat.connectors.file.source.listing import is_data
+from qanat.connectors.formats import Format
 from qanat.model.errors import ConfigError
 from qanat.model.json import Json
 from qanat.service.copying.endings import Ending, ending_of, stem_of

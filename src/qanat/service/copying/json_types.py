@@ -9,15 +9,15 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.file.formats.cells.inference import Inference
-from qanat.connectors.file.formats.contract import InputFile
-from qanat.connectors.file.formats.json.chunks import Lines, has_a_value_a_line, lines_of, records_of
-from qanat.connectors.file.formats.json.decoding import EXACT, Number
-from qanat.connectors.file.formats.json.scanning import BadJson, Record
 from qanat.connectors.file.source.listing import list_files
 from qanat.connectors.file.source.options import FileTable
 from qanat.connectors.file.source.unpacking.files import unpack
-from qanat.connectors.file.storage.contract import Storage
+from qanat.connectors.formats.cells.inference import Inference
+from qanat.connectors.formats.contract import InputFile
+from qanat.connectors.formats.json.chunks import Lines, has_a_value_a_line, lines_of, records_of
+from qanat.connectors.formats.json.decoding import EXACT, Number
+from qanat.connectors.formats.json.scanning import BadJson, Record
+from qanat.connectors.storage.contract import Storage
 from qanat.data.types import NUMBERS, TEMPORALS, Kind
 from qanat.model.errors import ConfigError
 from qanat.model.json import Json

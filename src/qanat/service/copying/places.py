@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias, cast
 
-from qanat.connectors.file.storage.contract import Storage, StorageOptions
 from qanat.connectors.jdbc.address import Address, Product
 from qanat.connectors.jdbc.connection_options import ConnectionOptions
 from qanat.connectors.registry import options_model
+from qanat.connectors.storage.contract import Storage, StorageOptions
 from qanat.jobfile.writing import Secret
 from qanat.model.json import Json
 from qanat.service.copying.endings import Ending, ending_of

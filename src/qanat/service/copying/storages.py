@@ -9,11 +9,11 @@ import shlex
 from collections.abc import Sequence
 from contextlib import closing
 
-from qanat.connectors.file.formats import Format
 from qanat.connectors.file.partitions import folder_name
 from qanat.connectors.file.sink.clashes import is_within, overlap
 from qanat.connectors.file.source.options import FileTable
-from qanat.connectors.file.storage.contract import Storage
+from qanat.connectors.formats import Format
+from qanat.connectors.storage.contract import Storage
 from qanat.data.table import TablePath
 from qanat.model.errors import ConfigError
 from qanat.model.json import Json

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from qanat.connectors.contract import Mark
-from qanat.connectors.file.compression import compressing
-from qanat.connectors.file.formats.options import Codec
 from qanat.connectors.file.source.unpacking import guards
-from qanat.connectors.file.storage.local import LocalStorage
+from qanat.connectors.formats.compression import compressing
+from qanat.connectors.formats.options import Codec
+from qanat.connectors.storage.local import LocalStorage
 from qanat.model.errors import JobError
 from tests.connectors.file.source.helpers import (
     ARCHIVERS,

@@ -11,16 +11,16 @@ from pyarrow import orc
 
 from qanat.connectors.contract import Mark, Pace, Reject
 from qanat.connectors.failed_tables import FailedTables
-from qanat.connectors.file.formats.delimited import piece
-from qanat.connectors.file.formats.json import chunks
-from qanat.connectors.file.formats.sifting import Refusal, Unreadable, sift
-from qanat.connectors.file.formats.xml import decoding as xml_decoding
-from qanat.connectors.file.formats.xml import reading as xml_reading
 from qanat.connectors.file.source import work
+from qanat.connectors.formats.delimited import piece
+from qanat.connectors.formats.json import chunks
+from qanat.connectors.formats.sifting import Refusal, Unreadable, sift
+from qanat.connectors.formats.xml import decoding as xml_decoding
+from qanat.connectors.formats.xml import reading as xml_reading
 from qanat.data.batch import Batch
 from qanat.model.errors import JobError
-from tests.connectors.file.formats.excel.helpers import xlsx
 from tests.connectors.file.source.helpers import ARCHIVERS, csv_in, gzip_of, ids_of, lines, parquet_of, prepared
+from tests.connectors.formats.excel.helpers import xlsx
 from tests.exactly_once.rig import SOAK_SEEDS
 from tests.support import direct
 

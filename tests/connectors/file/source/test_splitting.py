@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from qanat.connectors.contract import Pace
 from qanat.connectors.file.source import work
-from qanat.connectors.file.storage.contract import Entry
+from qanat.connectors.storage.contract import Entry
 from qanat.model.errors import JobError
 from tests.connectors.file.source.helpers import csv_in, gzip_of, ids_of, lines, parquet_of, prepared
 from tests.support import direct

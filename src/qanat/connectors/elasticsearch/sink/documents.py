@@ -12,7 +12,7 @@ from qanat.connectors.elasticsearch.dates import DATED, DateFormats
 from qanat.connectors.elasticsearch.leaves import with_leaf_types, with_leaves
 from qanat.connectors.elasticsearch.mappings import STRUCTURES, WHOLE_NUMBERS, Field, field_at, type_name
 from qanat.connectors.elasticsearch.sink.fields import is_wide_decimal
-from qanat.connectors.file.formats.json.scanning import BadJson
+from qanat.connectors.formats.json.scanning import BadJson
 from qanat.data import text
 from qanat.data.json_columns import json_texts
 from qanat.data.json_values import layout_of

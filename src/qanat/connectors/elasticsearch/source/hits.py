@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.file.formats.json.decoding import SKIMMING
+from qanat.connectors.formats.json.decoding import SKIMMING
 from qanat.model.json import Json
 
 _HITS = re.compile(rb'"hits"\s*:\s*\[')

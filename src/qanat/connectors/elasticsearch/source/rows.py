@@ -21,9 +21,9 @@ from qanat.connectors.elasticsearch.mappings import STRUCTURES, Field, field_at,
 from qanat.connectors.elasticsearch.source.columns import METADATA, path_behind
 from qanat.connectors.elasticsearch.source.hits import Hits
 from qanat.connectors.elasticsearch.source.shapes import shaped, value_at
-from qanat.connectors.file.formats.json.quick import QuickReader
-from qanat.connectors.file.formats.json.scanning import BadJson
-from qanat.connectors.file.formats.sifting import NULL_REFUSED
+from qanat.connectors.formats.json.quick import QuickReader
+from qanat.connectors.formats.json.scanning import BadJson
+from qanat.connectors.formats.sifting import NULL_REFUSED
 from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.json_values import Misfit, layout_of, read_value, to_array

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from qanat.connectors.file.sink.naming import Names
 from qanat.connectors.file.sink.staging import Staging
 from qanat.connectors.file.sink.targets import Target
-from qanat.connectors.file.storage.contract import NewFile
+from qanat.connectors.storage.contract import NewFile
 from qanat.data.batch import Batch
 from qanat.data.table import Table
 from qanat.data.types import INTEGERS, Kind

@@ -6,8 +6,8 @@ import posixpath
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from qanat.connectors.file.formats import Format
 from qanat.connectors.file.source.options import FileSourceOptions
+from qanat.connectors.formats import Format
 from qanat.connectors.options import Clash
 
 if TYPE_CHECKING:

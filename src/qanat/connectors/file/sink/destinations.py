@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from qanat.connectors.file.sink.clashes import is_within, nearest_folder
-from qanat.connectors.file.storage.contract import Storage
+from qanat.connectors.storage.contract import Storage
 from qanat.model.errors import JobError
 
 

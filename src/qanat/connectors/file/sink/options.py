@@ -9,13 +9,13 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from qanat.connectors.contract import Delivery, Guarantee, Sink
-from qanat.connectors.file.formats import Format, extension_of
-from qanat.connectors.file.formats.options import Codec, Writing
 from qanat.connectors.file.sink.clashes import clash_with_sink, clash_with_source
 from qanat.connectors.file.source.options import FileSourceOptions
-from qanat.connectors.file.storage.contract import StorageOptions
+from qanat.connectors.formats import Format, extension_of
+from qanat.connectors.formats.options import Codec, Writing
 from qanat.connectors.options import Clash, OptionError, Options, SinkOptions
 from qanat.connectors.save_modes import SchemaSaveMode
+from qanat.connectors.storage.contract import StorageOptions
 from qanat.data.table import Table
 
 TRANSACTION_ID = "${transactionId}"

@@ -16,7 +16,7 @@ from collections.abc import Collection, Iterable
 from qanat.connectors.contract import Fence
 from qanat.connectors.file.sink.clashes import nearest_folder
 from qanat.connectors.file.sink.destinations import Destinations
-from qanat.connectors.file.storage.contract import Entry, Storage
+from qanat.connectors.storage.contract import Entry, Storage
 from qanat.model.errors import JobError
 from qanat.model.json import Json
 

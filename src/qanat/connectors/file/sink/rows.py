@@ -11,11 +11,11 @@ from io import BytesIO
 
 import pyarrow.compute as pc
 
-from qanat.connectors.file.formats import Format, writer_of
 from qanat.connectors.file.sink.naming import Names
 from qanat.connectors.file.sink.options import FileSinkOptions
 from qanat.connectors.file.sink.staging import Staging
 from qanat.connectors.file.sink.targets import Target
+from qanat.connectors.formats import Format, writer_of
 from qanat.data.batch import Batch
 from qanat.model.errors import QanatError
 

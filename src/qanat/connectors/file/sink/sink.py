@@ -7,7 +7,6 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 
 from qanat.connectors.contract import Fence, Guarantee, Sink, SinkSetup, Standing, Writer
-from qanat.connectors.file.formats import Format, writer_of
 from qanat.connectors.file.partitions import folder_name
 from qanat.connectors.file.sink.binary import check_binary
 from qanat.connectors.file.sink.clashes import overlap
@@ -16,9 +15,10 @@ from qanat.connectors.file.sink.replacing import Replacement
 from qanat.connectors.file.sink.rows import RowFiles
 from qanat.connectors.file.sink.targets import Target
 from qanat.connectors.file.sink.writer import FileWriter
-from qanat.connectors.file.storage.contract import Storage
+from qanat.connectors.formats import Format, writer_of
 from qanat.connectors.placeholders import fill
 from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
+from qanat.connectors.storage.contract import Storage
 from qanat.data.table import Table
 from qanat.data.table_changes import TableChange
 from qanat.model.errors import JobError, concerning

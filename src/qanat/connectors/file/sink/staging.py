@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from qanat.connectors.contract import Fence
-from qanat.connectors.file.storage.contract import NewFile, Storage
+from qanat.connectors.storage.contract import NewFile, Storage
 from qanat.model.errors import JobError, QanatError
 
 _WITNESS = "intact"

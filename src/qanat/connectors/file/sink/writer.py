@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
 from qanat.connectors.contract import Fence, Reject, StagedWriter
-from qanat.connectors.file.formats import Format
 from qanat.connectors.file.sink.binary import BinaryFiles
 from qanat.connectors.file.sink.clashes import nearest_folder
 from qanat.connectors.file.sink.destinations import Destinations
@@ -16,6 +15,7 @@ from qanat.connectors.file.sink.replacing import Replacement
 from qanat.connectors.file.sink.rows import RowFiles
 from qanat.connectors.file.sink.staging import Staging
 from qanat.connectors.file.sink.targets import Target
+from qanat.connectors.formats import Format
 from qanat.connectors.sifting import sifted
 from qanat.data.batch import Batch
 from qanat.model.errors import JobError

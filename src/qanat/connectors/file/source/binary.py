@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from qanat.connectors.file.source.options import MOST_BINARY_VALUE_BYTES, FileTable
 from qanat.connectors.file.source.shape import BINARY_COLUMNS
-from qanat.connectors.file.storage.contract import Entry
+from qanat.connectors.storage.contract import Entry
 from qanat.data.batch import BATCH_BYTES
 from qanat.model.errors import JobError
 

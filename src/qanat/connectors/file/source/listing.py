@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from qanat.connectors.file.formats import Format
 from qanat.connectors.file.partitions import LEFTOVER_FOLDERS
 from qanat.connectors.file.source.options import FileTable, epoch_seconds
-from qanat.connectors.file.storage.contract import Entry, Storage
+from qanat.connectors.formats import Format
+from qanat.connectors.storage.contract import Entry, Storage
 from qanat.data.java.patterns import pattern_of
 from qanat.model.errors import JobError
 

@@ -5,24 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from qanat.connectors.contract import Source
-from qanat.connectors.file.formats import Format
-from qanat.connectors.file.formats.options import Codec
-from qanat.connectors.file.layout import Layout
 from qanat.connectors.file.source.shape import BINARY_COLUMNS, table_of
-from qanat.connectors.file.storage.contract import StorageOptions
+from qanat.connectors.formats import Format
+from qanat.connectors.formats.options import Codec, FileSchema, Reading
 from qanat.connectors.options import OptionError, SourceOptions, SourceSetting
-from qanat.connectors.schema import Schema
+from qanat.connectors.storage.contract import StorageOptions
 from qanat.data.table import Table, TablePath
 from qanat.model.errors import JobError
 
 MOST_BINARY_VALUE_BYTES = 1 << 30
 
-_FormatName = Literal["text", "csv", "json", "parquet", "orc", "excel", "xml", "binary", "markdown", "pdf"]
 _COLUMNAR_FORMATS = (Format.PARQUET, Format.ORC)
 _EXAMPLE_SCHEMA = "add, for example, schema { fields { id = bigint, name = string } }"
 
@@ -35,36 +32,14 @@ class Archive(StrEnum):
     GZ = "gz"
 
 
-class FileSchema(Schema):
-    """It may give a name alone, where the files tell their columns."""
-
-    needs_columns: ClassVar[bool] = False
-
-
 def epoch_seconds(written: str | None) -> float | None:
     """A time without an offset is in this machine's zone."""
     return None if written is None else datetime.fromisoformat(written).timestamp()
 
 
-class FileTable(Layout):
+class FileTable(Reading):
     """One table's options. They stand in the source's block itself, or in an entry of `tables_configs`."""
 
-    path: str | None = Field(None, min_length=1, description="A file, or a folder that is read with all below it.")
-    file_format_type: _FormatName | None = Field(None, description="What the files hold. Markdown and PDF are refused.")
-    declared: FileSchema | None = Field(None, alias="schema", description="The table's name, columns and keys.")
-    read_columns: list[str] = Field([], description="The columns to read, in this order. By default all.")
-
-    skip_header_row_number: int = Field(0, ge=0, description="Text, CSV and Excel: rows to skip in each file.")
-    csv_use_header_line: bool = Field(
-        False, description="Text, CSV and Excel: each file has a header, by which its columns are found."
-    )
-    allow_ragged_rows: bool = Field(
-        False, description="Text and CSV: read a row's missing fields as NULL, and ignore its extra ones."
-    )
-    skip_empty_rows: bool | None = Field(
-        None, description="Text and CSV: whether a row of empty fields is skipped, or is read as a row of NULLs."
-    )
-    max_row_bytes: int = Field(8 << 20, gt=0, le=1 << 29, description="Text and CSV: the size of the longest row.")
     binary_chunk_size: int = Field(1024, gt=0, le=MOST_BINARY_VALUE_BYTES, description="Binary: the bytes of one row.")
     binary_complete_file_mode: bool = Field(False, description="Binary: each file is one row.")
 
@@ -85,9 +60,6 @@ class FileTable(Layout):
     archive_member_pattern: str | None = Field(
         None, description="Like `file_filter_pattern`, for an archive's members. By default, the format's ending."
     )
-    max_unpacked_bytes: int = Field(
-        64 << 30, gt=0, description="The most to which one archive, workbook or compressed file may unpack."
-    )
     max_unpacked_ratio: int = Field(
         200, gt=0, description="Past 100 MiB, the most times its own size to which an archive or compressed file may."
     )
@@ -101,20 +73,6 @@ class FileTable(Layout):
         "sync_mode": "remove it, and choose new files with file_filter_modified_start",
         "post_sync_action": "remove it, and move or delete the files once the job has finished",
     }
-
-    @property
-    def format(self) -> Format | None:
-        return Format(self.file_format_type) if self.file_format_type else None
-
-    @property
-    def table_schema(self) -> Schema | None:
-        """None unless it has columns."""
-        return self.declared if self.declared and self.declared.table_columns else None
-
-    @property
-    def denies_header(self) -> bool:
-        """Left unset, `csv_use_header_line` still lets a header that names every column be followed."""
-        return not self.csv_use_header_line and "csv_use_header_line" in self.model_fields_set
 
     @property
     def has_partitions(self) -> bool:
@@ -174,14 +132,6 @@ class FileTable(Layout):
             self.declared_table(None)
         except JobError as error:
             raise OptionError(error.cause, *at, "read_columns", fix=error.fix) from None
-
-    @field_validator("file_format_type")
-    @classmethod
-    def _check_format(cls, name: str | None) -> str | None:
-        if name in ("markdown", "pdf"):
-            fix = "read them as binary, and take them apart in a Python transform"
-            raise OptionError(f"{name} files are not supported", fix=fix, lacking=f"the file format {name}")
-        return name
 
     @field_validator("file_filter_pattern", "archive_member_pattern")
     @classmethod

@@ -10,8 +10,8 @@ from qanat.connectors.contract import Event, Mark, Reader, Reject
 from qanat.connectors.file.source.options import FileTable
 from qanat.connectors.file.source.rows import TableRows
 from qanat.connectors.file.source.work import Piece, from_json
-from qanat.connectors.file.storage.contract import Entry, Storage
 from qanat.connectors.options import SourceSetting
+from qanat.connectors.storage.contract import Entry, Storage
 from qanat.data.batch import Batch
 from qanat.data.table import Table
 from qanat.model.errors import JobError, concerning

@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.contract import Reject
-from qanat.connectors.file.formats import Format, reader_of
-from qanat.connectors.file.formats.batching import evened
-from qanat.connectors.file.formats.contract import BadRecord, InputFile
 from qanat.connectors.file.source.binary import read_binary
 from qanat.connectors.file.source.options import FileTable
 from qanat.connectors.file.source.shape import partitions_of
 from qanat.connectors.file.source.unpacking.files import plain_file, unpack
 from qanat.connectors.file.source.work import Contents, Piece
-from qanat.connectors.file.storage.contract import Storage
+from qanat.connectors.formats import Format, reader_of
+from qanat.connectors.formats.batching import evened
+from qanat.connectors.formats.contract import BadRecord, InputFile
+from qanat.connectors.storage.contract import Storage
 from qanat.data.batch import BATCH_BYTES, Batch
 from qanat.data.json_values import to_values, write_text
 from qanat.data.table import Column, Table

@@ -9,8 +9,6 @@ from contextlib import closing
 from dataclasses import replace
 
 from qanat.connectors.contract import Fence, Pace, Reader, Share, Source
-from qanat.connectors.file.formats import Format, reader_of
-from qanat.connectors.file.formats.contract import InputFile
 from qanat.connectors.file.source import work
 from qanat.connectors.file.source.binary import check_binary_files
 from qanat.connectors.file.source.listing import Listing, list_files
@@ -19,8 +17,10 @@ from qanat.connectors.file.source.reading import FileReader
 from qanat.connectors.file.source.shape import BINARY_COLUMNS, partitions_of, table_of
 from qanat.connectors.file.source.unpacking.files import plain_file, unpack
 from qanat.connectors.file.source.work import Contents, Piece
-from qanat.connectors.file.storage.contract import Entry, Storage
+from qanat.connectors.formats import Format, reader_of
+from qanat.connectors.formats.contract import InputFile
 from qanat.connectors.options import SourceSetting
+from qanat.connectors.storage.contract import Entry, Storage
 from qanat.data.table import Column, Table
 from qanat.model.json import Json
 

@@ -14,7 +14,7 @@ from itertools import groupby
 
 from pydantic import TypeAdapter
 
-from qanat.connectors.file.storage.contract import Entry
+from qanat.connectors.storage.contract import Entry
 from qanat.data.table import Column
 from qanat.model.json import Json
 

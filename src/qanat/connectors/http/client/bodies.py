@@ -14,7 +14,7 @@ from typing import IO
 
 import requests
 
-from qanat.connectors.file.charsets import python_charset
+from qanat.connectors.formats.charsets import python_charset
 from qanat.data.batch import BATCH_BYTES
 from qanat.model.errors import JobError, TransientError
 

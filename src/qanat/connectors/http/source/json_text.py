@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from qanat.connectors.file.formats.json.decoding import SKIMMING
+from qanat.connectors.formats.json.decoding import SKIMMING
 from qanat.model.json import Json
 
 _SPACE = r"[ \t\r\n]*"

@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from qanat.connectors.contract import Reject
 from qanat.connectors.documents import Documents
-from qanat.connectors.file.formats.json.decoding import SKIMMING
-from qanat.connectors.file.formats.json.scanning import BadJson
+from qanat.connectors.formats.json.decoding import SKIMMING
+from qanat.connectors.formats.json.scanning import BadJson
 from qanat.connectors.http.source.json_text import cut_out_list
 from qanat.connectors.http.source.options import HttpSourceOptions
 from qanat.connectors.http.source.selecting import Selection, Selector

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from operator import itemgetter
 
 from qanat.connectors.documents import parse_exactly
-from qanat.connectors.file.formats.json.scanning import BadJson
+from qanat.connectors.formats.json.scanning import BadJson
 from qanat.connectors.http.source.json_text import as_json, cut_out_list
 from qanat.connectors.http.source.options import HttpSourceOptions
 from qanat.data.json_path.paths import MISSING, WILDCARD, Path

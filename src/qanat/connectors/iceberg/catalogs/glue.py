@@ -8,10 +8,10 @@ from botocore.credentials import create_credential_resolver
 from botocore.session import Session
 from pyiceberg.catalog.glue import GlueCatalog, _register_glue_catalog_id_with_glue_client
 
-from qanat.connectors.file.storage.aws_credentials import ask_only
 from qanat.connectors.iceberg.catalogs.base import ANSWER_SECONDS, CONNECT_SECONDS, OwnCatalog
 from qanat.connectors.iceberg.settings import CatalogSettings
 from qanat.connectors.iceberg.tables.files import Files
+from qanat.connectors.storage.aws_credentials import ask_only
 from qanat.model.confinement import Confinement
 
 _BUSY = ("ThrottlingException", "OperationTimeoutException", "InternalServiceException")

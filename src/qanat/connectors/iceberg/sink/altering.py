@@ -12,7 +12,7 @@ from pyiceberg.table import Table as IcebergTable
 from pyiceberg.table import update
 
 from qanat.connectors.contract import Fence
-from qanat.connectors.file.formats.columnar.arrays import BadValue
+from qanat.connectors.formats.columnar.arrays import BadValue
 from qanat.connectors.iceberg.options import IcebergSinkOptions
 from qanat.connectors.iceberg.sink import markers
 from qanat.connectors.iceberg.sink.data_files import DataFiles, Tuning

@@ -13,8 +13,8 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.table import Table
 from pyiceberg.typedef import Record
 
-from qanat.connectors.file.formats.columnar.parquet import suits_a_dictionary
-from qanat.connectors.file.formats.columnar.streams import Outlet
+from qanat.connectors.formats.columnar.parquet import suits_a_dictionary
+from qanat.connectors.formats.columnar.streams import Outlet
 from qanat.connectors.iceberg.sink.metrics import metrics_of
 from qanat.connectors.iceberg.sink.partitions import folder_of, partitions_of
 from qanat.connectors.iceberg.tables.files import Files

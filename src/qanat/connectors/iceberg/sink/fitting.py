@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from pyiceberg import types as ice
 from pyiceberg.schema import Schema
 
-from qanat.connectors.file.formats.columnar.arrays import BadValue, refuse, with_items
-from qanat.connectors.file.formats.columnar.storing import stored
+from qanat.connectors.formats.columnar.arrays import BadValue, refuse, with_items
+from qanat.connectors.formats.columnar.storing import stored
 from qanat.connectors.iceberg.sink.definition import Mapped
 from qanat.connectors.iceberg.tables.reading import CONVERSION
 from qanat.connectors.iceberg.tables.types import children_of, our_type, stored_field, stored_type

@@ -14,8 +14,8 @@ from pyiceberg.table.snapshots import Operation, Snapshot
 from pyiceberg.types import NestedField
 
 from qanat.connectors.contract import Event, Idle, Mark, Reader, Reject
-from qanat.connectors.file.formats.columnar.arrays import BadValue
-from qanat.connectors.file.formats.columnar.showing import text_of
+from qanat.connectors.formats.columnar.arrays import BadValue
+from qanat.connectors.formats.columnar.showing import text_of
 from qanat.connectors.iceberg.catalogs.warehouse import Warehouse
 from qanat.connectors.iceberg.options import IcebergSourceOptions
 from qanat.connectors.iceberg.source.history import Cursor, following, head_of, snapshot_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import uuid
 
-from qanat.connectors.file.storage.s3 import S3Storage
+from qanat.connectors.storage.s3 import S3Storage
 from qanat.model.errors import JobError, QanatError
 
 

@@ -14,11 +14,11 @@ from typing import BinaryIO
 from pyiceberg.io import FileIO, InputFile, InputStream, OutputFile, OutputStream
 
 from qanat.connectors.extras import needing
-from qanat.connectors.file.storage.contract import NewFile, Storage
-from qanat.connectors.file.storage.local import LocalStorage
 from qanat.connectors.iceberg.settings import CatalogSettings, bucket_and_path
 from qanat.connectors.iceberg.tables.progress import Progress
 from qanat.connectors.options import OptionError
+from qanat.connectors.storage.contract import NewFile, Storage
+from qanat.connectors.storage.local import LocalStorage
 from qanat.model.confinement import Confinement
 from qanat.model.errors import JobError, TransientError
 

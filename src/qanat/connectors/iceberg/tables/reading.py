@@ -13,14 +13,14 @@ from pyiceberg.manifest import DataFile, FileFormat
 from pyiceberg.table import Table
 from pyiceberg.table.name_mapping import MappedField
 
-from qanat.connectors.file.formats.batching import evened
-from qanat.connectors.file.formats.columnar.arrays import BadValue, with_items
-from qanat.connectors.file.formats.columnar.converting import Conversion
-from qanat.connectors.file.formats.columnar.parquet import OpenParquetFile
-from qanat.connectors.file.formats.columnar.reading import OpenFile
-from qanat.connectors.file.formats.columnar.streams import Inlet
-from qanat.connectors.file.formats.columnar.types import type_of
-from qanat.connectors.file.layout import Layout
+from qanat.connectors.formats.batching import evened
+from qanat.connectors.formats.columnar.arrays import BadValue, with_items
+from qanat.connectors.formats.columnar.converting import Conversion
+from qanat.connectors.formats.columnar.parquet import OpenParquetFile
+from qanat.connectors.formats.columnar.reading import OpenFile
+from qanat.connectors.formats.columnar.streams import Inlet
+from qanat.connectors.formats.columnar.types import type_of
+from qanat.connectors.formats.layout import Layout
 from qanat.connectors.iceberg.tables.files import Files
 from qanat.connectors.iceberg.tables.types import FIELD_ID, children_of, our_type, stored_type
 from qanat.data import text
@@ -92,7 +92,7 @@ def _opened(file: DataFile, inlet: Inlet) -> OpenFile:
     if file.file_format == FileFormat.PARQUET:
         return OpenParquetFile(inlet, file.file_path)
     if file.file_format == FileFormat.ORC:
-        from qanat.connectors.file.formats.columnar.orc import OpenOrcFile
+        from qanat.connectors.formats.columnar.orc import OpenOrcFile
 
         return OpenOrcFile(inlet, file.file_path)
     what = "deletion vectors" if file.file_format == FileFormat.PUFFIN else "Avro data and delete files"

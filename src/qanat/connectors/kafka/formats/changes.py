@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.file.formats import Format as FileFormat
-from qanat.connectors.file.formats.json.changes import ENVELOPES, OLD, ROW, Envelopes, ending_of, inserts_and_deletes
-from qanat.connectors.file.formats.json.writing import objects_of
+from qanat.connectors.formats import Format as FileFormat
+from qanat.connectors.formats.json.changes import ENVELOPES, OLD, ROW, Envelopes, ending_of, inserts_and_deletes
+from qanat.connectors.formats.json.writing import objects_of
 from qanat.connectors.kafka.formats.contract import BadMessage, Change, Encoder, RowDecoder
 from qanat.connectors.kafka.formats.json_rows import parsed
 from qanat.connectors.kafka.options import Format

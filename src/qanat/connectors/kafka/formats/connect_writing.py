@@ -9,7 +9,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from qanat.connectors.file.formats.json.writing import objects_of
+from qanat.connectors.formats.json.writing import objects_of
 from qanat.connectors.kafka.formats.contract import Encoder
 from qanat.connectors.kafka.formats.logical import CONNECT, DEBEZIUM
 from qanat.data import text

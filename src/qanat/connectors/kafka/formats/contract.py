@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from confluent_kafka import Message
 
-from qanat.connectors.file.formats.json.careful import read_decoded
-from qanat.connectors.file.formats.json.scanning import BadJson
+from qanat.connectors.formats.json.careful import read_decoded
+from qanat.connectors.formats.json.scanning import BadJson
 from qanat.connectors.kafka.options import FormatOptions
 from qanat.data.batch import Batch
 from qanat.data.kinds import RowKind

@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from confluent_kafka import Message
 
-from qanat.connectors.file.formats import Format as FileFormat
-from qanat.connectors.file.formats.cells.kernels import null_where
-from qanat.connectors.file.formats.delimited.fields import Fields
-from qanat.connectors.file.formats.delimited.nesting import check_depth, element_of, parse_field
-from qanat.connectors.file.formats.options import Writing
-from qanat.connectors.file.source.options import FileTable
+from qanat.connectors.formats import Format as FileFormat
+from qanat.connectors.formats.cells.kernels import null_where
+from qanat.connectors.formats.delimited.fields import Fields
+from qanat.connectors.formats.delimited.nesting import check_depth, element_of, parse_field
+from qanat.connectors.formats.options import Reading, Writing
 from qanat.connectors.kafka.formats.contract import BadMessage, Decoded, Decoder, Encoder, texts_of
 from qanat.connectors.kafka.options import FormatOptions
 from qanat.connectors.kafka.source.table import TopicTable
@@ -33,7 +32,7 @@ class TextDecoder(Decoder):
 
     def __init__(self, options: TopicTable, columns: Sequence[Column]) -> None:
         super().__init__(options, columns)
-        self._layout = FileTable.model_construct(allow_ragged_rows=True)
+        self._layout = Reading.model_construct(allow_ragged_rows=True)
         for column in columns:
             check_depth(column.name, column.type)
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 from confluent_kafka import Message
 
 from qanat.connectors.documents import parse_exactly, read_objects
-from qanat.connectors.file.formats.json.quick import QuickReader
-from qanat.connectors.file.formats.json.scanning import BadJson
-from qanat.connectors.file.formats.json.writing import objects_of
+from qanat.connectors.formats.json.quick import QuickReader
+from qanat.connectors.formats.json.scanning import BadJson
+from qanat.connectors.formats.json.writing import objects_of
 from qanat.connectors.kafka.formats.contract import (
     BadMessage,
     Change,

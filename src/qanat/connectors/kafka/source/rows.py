@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from confluent_kafka import Message
 
 from qanat.connectors.contract import Reject
-from qanat.connectors.file.formats.sifting import NULL_REFUSED
+from qanat.connectors.formats.sifting import NULL_REFUSED
 from qanat.connectors.kafka.formats import decoder_of
 from qanat.connectors.kafka.formats.contract import BadMessage, Decoded
 from qanat.connectors.kafka.options import Format

@@ -9,7 +9,7 @@ import bson
 import pyarrow as pa
 from pymongo.collection import Collection
 
-from qanat.connectors.file.formats.columnar.arrays import BadValue
+from qanat.connectors.formats.columnar.arrays import BadValue
 from qanat.connectors.mongodb.client import CODEC, Document
 from qanat.connectors.mongodb.names import is_plain
 from qanat.connectors.mongodb.sink.bson_columns import document, encode

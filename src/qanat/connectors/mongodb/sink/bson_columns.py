@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.file.formats.columnar.arrays import BadValue, refuse
+from qanat.connectors.formats.columnar.arrays import BadValue, refuse
 from qanat.connectors.mongodb.sink.fitting import decimal_bytes, milliseconds, unverbatim
 from qanat.data import text
 from qanat.data.json_columns import json_texts

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from bson.decimal128 import Decimal128, create_decimal128_context
 
-from qanat.connectors.file.formats.columnar.arrays import BadValue, refuse
-from qanat.connectors.file.formats.columnar.storing import stored
+from qanat.connectors.formats.columnar.arrays import BadValue, refuse
+from qanat.connectors.formats.columnar.storing import stored
 from qanat.connectors.mongodb import decimals
 from qanat.data import text
 from qanat.data.batch import arrow_type

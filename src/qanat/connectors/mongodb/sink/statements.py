@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.file.formats.columnar.arrays import BadValue
+from qanat.connectors.formats.columnar.arrays import BadValue
 from qanat.connectors.mongodb.names import is_plain
 from qanat.connectors.mongodb.sink.bson_columns import TRUE, ZERO, Values, array, document, encode, string
 from qanat.connectors.mongodb.sink.options import MongoSinkOptions

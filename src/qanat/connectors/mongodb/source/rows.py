@@ -10,7 +10,7 @@ import pyarrow as pa
 from bson.errors import InvalidBSON
 
 from qanat.connectors.contract import Reject
-from qanat.connectors.file.formats.sifting import NULL_REFUSED
+from qanat.connectors.formats.sifting import NULL_REFUSED
 from qanat.connectors.mongodb.client import CODEC, Document
 from qanat.connectors.mongodb.extended_json import readable_text, shown
 from qanat.connectors.mongodb.source.columns import fields_of

@@ -11,11 +11,11 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.file.formats import Format as FileFormat
-from qanat.connectors.file.formats.delimited.fields import Fields
-from qanat.connectors.file.formats.delimited.nesting import check_depth
-from qanat.connectors.file.formats.json.writing import objects_of
-from qanat.connectors.file.formats.options import Writing
+from qanat.connectors.formats import Format as FileFormat
+from qanat.connectors.formats.delimited.fields import Fields
+from qanat.connectors.formats.delimited.nesting import check_depth
+from qanat.connectors.formats.json.writing import objects_of
+from qanat.connectors.formats.options import Writing
 from qanat.connectors.redis.client.packing import joined
 from qanat.connectors.redis.common_options import Format
 from qanat.connectors.redis.sink.mapping import Template, mapping_of

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from qanat.connectors.contract import Reject
 from qanat.connectors.documents import Documents, parse_exactly
-from qanat.connectors.file.formats.cells.kernels import null_where
-from qanat.connectors.file.formats.delimited.nesting import check_depth, element_of, parse_field
-from qanat.connectors.file.formats.json.scanning import BadJson
-from qanat.connectors.file.formats.sifting import NULL_REFUSED
-from qanat.connectors.file.source.options import FileTable
+from qanat.connectors.formats.cells.kernels import null_where
+from qanat.connectors.formats.delimited.nesting import check_depth, element_of, parse_field
+from qanat.connectors.formats.json.scanning import BadJson
+from qanat.connectors.formats.options import Reading
+from qanat.connectors.formats.sifting import NULL_REFUSED
 from qanat.connectors.redis.common_options import Format
 from qanat.connectors.redis.refusals import Refusal, attempted, shown
 from qanat.connectors.redis.source.containers import MOST_HASH_BYTES
@@ -157,6 +157,6 @@ def _json_of(hashes: pa.Array) -> pa.Array:
 
 def _cells(texts: pa.Array, column: Column) -> pa.Array:
     try:
-        return parse_field(null_where(texts, pc.equal(texts, "")), column.type, FileTable.model_construct())
+        return parse_field(null_where(texts, pc.equal(texts, "")), column.type, Reading.model_construct())
     except JobError as bad:
         raise BadRow(bad.cause, at=f"column {column.name}", fix="correct the value, or its type in `schema`") from None

@@ -9,10 +9,6 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import BinaryIO
 
-from qanat.connectors.file.compression import lzop_blocks
-from qanat.connectors.file.formats import Format, extension_of
-from qanat.connectors.file.formats.contract import InputFile
-from qanat.connectors.file.formats.options import Codec
 from qanat.connectors.file.source.listing import is_data, matches
 from qanat.connectors.file.source.options import Archive, FileTable
 from qanat.connectors.file.source.unpacking.archives import Member, tar_members, zip_members
@@ -25,7 +21,11 @@ from qanat.connectors.file.source.unpacking.guards import (
 )
 from qanat.connectors.file.source.unpacking.gunzip import Gunzip
 from qanat.connectors.file.source.unpacking.streams import blocks_of, stream_of, view_of
-from qanat.connectors.file.storage.contract import Entry, Storage
+from qanat.connectors.formats import Format, extension_of
+from qanat.connectors.formats.compression import lzop_blocks
+from qanat.connectors.formats.contract import InputFile
+from qanat.connectors.formats.options import Codec
+from qanat.connectors.storage.contract import Entry, Storage
 from qanat.model.errors import JobError, TransientError
 
 log = logging.getLogger(__name__)

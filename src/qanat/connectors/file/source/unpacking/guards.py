@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from qanat.connectors.file.compression import LZOP_MAGIC, BadLzop
-from qanat.connectors.file.formats import Format
 from qanat.connectors.file.source.options import FileTable
+from qanat.connectors.formats import Format
+from qanat.connectors.formats.compression import LZOP_MAGIC, BadLzop
 from qanat.model.errors import JobError
 
 MOST_MEMBERS = 100_000
