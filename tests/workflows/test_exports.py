@@ -34,7 +34,7 @@ def test_each_number_that_needs_a_name_is_reported_once_with_its_place_and_flag(
     told = refusal(export_text(REFERRING), "w.json")
 
     assert told.startswith("7 faults:")
-    assert sorted(re.findall(r"w.json:\d+:\d+: .* needs a name\n  fix: add --name (.*)=NAME", told)) == NUMBERS
+    assert sorted(re.findall(r"w.json:\d+:\d+: .* needs a name\n  fix: add --reference (.*)=NAME", told)) == NUMBERS
 
 
 def test_given_its_names_an_export_loads_and_so_does_its_yaml():

@@ -25,6 +25,6 @@ def test_an_example_loads_once_it_is_given_what_it_says_it_lacks(path):
     for resource in re.findall("there is no resource file (.*)", lacks):
         save("stand-in", resource)
 
-    bundle = load_files([path], names=dict.fromkeys(re.findall("--name (.*)=NAME", lacks), "named")).bundles[-1]
+    bundle = load_files([path], names=dict.fromkeys(re.findall("--reference (.*)=NAME", lacks), "named")).bundles[-1]
 
     assert load(yaml_text(bundle)).bundles == [bundle]

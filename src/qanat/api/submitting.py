@@ -14,9 +14,9 @@ from qanat.service.shapes import Order, Receipt
 
 
 class Job:
-    """A job that `submit` has queued. It goes on whatever becomes of this process."""
+    """A job that `submit` has queued, which alone makes one. It goes on whatever becomes of this process."""
 
-    def __init__(self, receipt: Receipt) -> None:
+    def __init__(self, receipt: Receipt, /) -> None:
         self._receipt = receipt
 
     @property

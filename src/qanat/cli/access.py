@@ -20,7 +20,7 @@ def create_token(name: str, role: Access, expires: str | None, as_json: bool) ->
     seconds = None if expires is None else _lifetime(expires)
     with closing(client_of_environment()) as client:
         made = client.administration.create_token(name, role, seconds)
-    say(reports.as_json(made) if as_json else made["token"])
+    say(reports.json_text(made) if as_json else made["token"])
     until = f" until {reports.local(made['expires_at'])}" if made["expires_at"] else ""
     say(
         f"The token {name} has the {role} role{until}. It is not stored, and cannot be shown again.\n"
@@ -53,7 +53,7 @@ def list_tokens(as_json: bool) -> None:
         for each in tokens
     ]
     if as_json:
-        say(reports.as_json(tokens))
+        say(reports.json_text(tokens))
     else:
         say(columns([("NAME", "ROLE", "STATE", "CREATED", "UNTIL"), *rows]) if rows else "There are no tokens.")
 
@@ -85,7 +85,7 @@ def list_deeds(limit: int, who: str | None, as_json: bool) -> None:
         for e in entries
     ]
     if as_json:
-        say(reports.as_json(entries))
+        say(reports.json_text(entries))
     else:
         heading = ("TIME", "WHO", "FROM", "OUTCOME", "ACTION", "SUBJECT")
         say(columns([heading, *rows]) if rows else "Nothing is on record.")

@@ -7,9 +7,9 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from qanat.cli.shapes import PluginEntry
 from qanat.cli.text import columns, say
 from qanat.connectors.extras import how_to_install
-from qanat.model.json import Json
 from qanat.plan.model import Role
 from qanat.service.catalogue import Block, Entry, named, plugins
 from qanat.service.option_reference import Option
@@ -81,13 +81,14 @@ def _wrapped(text: str, indent: int) -> str:
     return textwrap.fill(text, width, initial_indent=margin, subsequent_indent=margin, break_long_words=False)
 
 
-def _as_json(entry: Entry) -> Json:
+def _as_json(entry: Entry) -> PluginEntry:
+    promise = entry.guarantee
     return {
         "name": entry.name,
         "role": entry.role,
         "package": entry.package,
         "purpose": entry.purpose,
-        "guarantee": entry.guarantee and {"delivery": entry.guarantee.delivery, "reason": entry.guarantee.reason},
+        "guarantee": {"delivery": promise.delivery, "reason": promise.reason} if promise else None,
         "caveat": entry.caveat,
         "missing_extra": entry.missing_extra,
         "error": entry.fault,

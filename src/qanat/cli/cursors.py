@@ -15,7 +15,7 @@ def show_cursors(name: str | None, as_json: bool) -> None:
     with closing(client_of_environment()) as client:
         entries = client.cursors(name)
     if as_json:
-        say(reports.as_json(entries))
+        say(reports.json_text(entries))
         return
     say(_listing(entries) if entries else "No incremental copy has a cursor yet.")
     for its_name, job in dict.fromkeys((entry["name"], entry["unfinished_job"]) for entry in entries):

@@ -17,7 +17,7 @@ def list_jobs(limit: int, as_json: bool) -> None:
     with closing(client_of_environment()) as client:
         jobs = client.jobs(limit=limit)
     if as_json:
-        say(reports.as_json(jobs))
+        say(reports.json_text(jobs))
     else:
         say(reports.listing(jobs) if jobs else "No jobs yet. Start one with: qanat run JOB")
 
@@ -33,13 +33,13 @@ def show_status(job_id: int, as_json: bool) -> None:
 
             show_run(job_id, as_json)
             return
-    say(reports.as_json(report) if as_json else reports.details(report))
+    say(reports.json_text(report) if as_json else reports.details(report))
 
 
 def show_why(job_id: int, as_json: bool) -> None:
     with closing(client_of_environment()) as client:
         explanation = client.why(job_id)
-    say(reports.as_json(explanation) if as_json else reasons.in_words(explanation))
+    say(reports.json_text(explanation) if as_json else reasons.in_words(explanation))
 
 
 def show_log(job_id: int, as_json: bool) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from qanat.cli.shapes import MigrationReport, Problem
 from qanat.cli.text import columns
 from qanat.model.errors import QanatError
-from qanat.model.json import Json
 from qanat.model.quantities import counted
 from qanat.service.migration import Assessment, Verdict, most_common_differences, most_common_gaps
 
@@ -23,8 +23,7 @@ def report_text(assessments: Sequence[Assessment]) -> str:
     return "\n\n".join(_paragraphs(assessments))
 
 
-def report_json(assessments: Sequence[Assessment]) -> Json:
-    """The keys are public: add to them, and change none."""
+def report_json(assessments: Sequence[Assessment]) -> MigrationReport:
     verdicts = Counter(each.verdict for each in assessments)
     return {
         "totals": {verdict.value: verdicts[verdict] for verdict in Verdict},
@@ -41,8 +40,8 @@ def report_json(assessments: Sequence[Assessment]) -> Json:
                 "file": str(each.file),
                 "verdict": each.verdict.value,
                 "differences": [{"name": difference.name, "at": at} for difference, at in each.differences.items()],
-                "lacks": [{"feature": gap.feature, **_error_json(gap)} for gap in each.gaps],
-                "error": each.error and _error_json(each.error),
+                "lacks": [{"feature": gap.feature, **_problem(gap)} for gap in each.gaps],
+                "error": _problem(each.error) if each.error else None,
                 "warnings": list(each.warnings),
             }
             for each in assessments
@@ -50,8 +49,8 @@ def report_json(assessments: Sequence[Assessment]) -> Json:
     }
 
 
-def _error_json(error: QanatError) -> Json:
-    return {"at": error.at and str(error.at), "cause": error.cause, "fix": error.fix}
+def _problem(error: QanatError) -> Problem:
+    return {"at": str(error.at) if error.at else None, "cause": error.cause, "fix": error.fix}
 
 
 def _paragraphs(assessments: Sequence[Assessment]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from qanat.cli.client import client_of_environment
 from qanat.cli.client.interface import Client, Unreachable
-from qanat.cli.reports import as_json as json_text
+from qanat.cli.reports import json_text
 from qanat.cli.text import columns, say, say_if_possible
 from qanat.model.errors import QanatError, TransientError
 from qanat.model.nodes import Role

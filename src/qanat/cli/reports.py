@@ -10,6 +10,8 @@ from qanat.model.json import Json
 from qanat.model.quantities import counted, duration, moment, size
 from qanat.service.shapes import Job, Lag, Report, Summary, epoch_seconds
 
+_KEYED_BY_USERS = ("parameters", "outputs", "settings", "tags")
+"""A parameter named `since` or `created_at` is not one of our times."""
 _UNSETTLED = "It is unsettled: its targets may hold one checkpoint more than these counts. A resume finds out."
 
 
@@ -73,11 +75,13 @@ def local(time: str, separator: str = " ") -> str:
     return moment(epoch_seconds(time), separator)
 
 
-def as_json(answer: Json) -> str:
+def json_text(answer: Json) -> str:
     return json.dumps(_with_local_times(answer), indent=2)
 
 
 def _with_local_times(value: Json, key: str = "") -> Json:
+    if key in _KEYED_BY_USERS:
+        return value
     if isinstance(value, dict):
         return {name: _with_local_times(each, name) for name, each in value.items()}
     if isinstance(value, list):

@@ -9,16 +9,16 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from qanat.cli.resolving import resolved_here
+from qanat.cli.shapes import Comparison, DifferingRow, Repaired, Verification, VerifiedTable
 from qanat.cli.text import say
 from qanat.cli.variables import variables_of
 from qanat.jobfile.reading import read_job
 from qanat.model.errors import ConfigError, QanatError
-from qanat.model.json import Json
 from qanat.model.masking import Masker
 from qanat.model.pandas_hiding import hide_pandas
 from qanat.plan.planner import plan_job
 from qanat.plan.plugins import plugin_with_code
-from qanat.runtime.verifying.verdicts import Difference, Verdict, conclusion
+from qanat.runtime.verifying.verdicts import Difference, Fault, Repair, Verdict, conclusion
 
 
 def verify_job(
@@ -42,37 +42,41 @@ def verify_job(
         say(f"warning: {warning}", sys.stderr)
     is_equal = all(verdict.is_equal for verdict in verdicts)
     if as_json:
-        say(json.dumps({"equal": is_equal, "tables": list(map(_as_json, verdicts))}, indent=2))
+        say(json.dumps(Verification(equal=is_equal, tables=list(map(_table, verdicts))), indent=2))
     else:
         say("\n".join([*map(str, verdicts), conclusion("Compared", verdicts) + "."]))
     return is_equal
 
 
-def _as_json(verdict: Verdict) -> Json:
-    """The keys are public: add to them, and change none. Values are text, so that no reader of JSON rounds them."""
-    repair = verdict.repair
+def _table(verdict: Verdict) -> VerifiedTable:
     return {
         "sink": verdict.sink,
         "table": verdict.table,
-        **_state(verdict),
+        **_comparison(verdict),
         "unusable_rows": verdict.unusable,
         "changing": verdict.changing,
         "notes": list(verdict.notes),
-        "repair": repair and {"before": _state(repair.before), "written": repair.written, "deleted": repair.deleted},
+        "repair": _repaired(verdict.repair) if verdict.repair else None,
     }
 
 
-def _state(verdict: Verdict) -> dict[str, Json]:
+def _repaired(repair: Repair) -> Repaired:
+    return {"before": _comparison(repair.before), "written": repair.written, "deleted": repair.deleted}
+
+
+def _comparison(verdict: Verdict) -> Comparison:
     return {
         "equal": verdict.is_equal,
         "exists": verdict.exists,
         "source_rows": verdict.source_rows,
         "target_rows": verdict.target_rows,
-        **{str(fault): count for fault, count in verdict.counts.items()},
+        "missing": verdict.counts.get(Fault.MISSING, 0),
+        "extra": verdict.counts.get(Fault.EXTRA, 0),
+        "changed": verdict.counts.get(Fault.CHANGED, 0),
         "on_record": verdict.on_record,
-        "first": list(map(_difference, verdict.first)),
+        "first": list(map(_row, verdict.first)),
     }
 
 
-def _difference(row: Difference) -> Json:
-    return {"fault": row.fault, "key": dict(row.key), "columns": row.columns, "on_record": row.is_on_record}
+def _row(row: Difference) -> DifferingRow:
+    return {"fault": row.fault.value, "key": dict(row.key), "columns": [*row.columns], "on_record": row.is_on_record}

@@ -33,13 +33,14 @@ from qanat.data.type_names import parse_type
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import BadRow, Fenced, JobError, TransientError
 from qanat.model.json import Json
-from qanat.model.progress import Checkpoint
+from qanat.model.progress import Checkpoint, Count
 
 __all__ = [
     "BadRow",
     "Batch",
     "Checkpoint",
     "Column",
+    "Count",
     "DataType",
     "Delivery",
     "Documents",

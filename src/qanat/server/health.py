@@ -13,7 +13,7 @@ from qanat.service.access.callers import Need
 
 PATH = "/health"
 
-router = APIRouter(tags=["Qanat"])
+router = APIRouter(tags=["Qanat"], generate_unique_id_function=lambda route: route.name)
 
 
 class LoopReport(BaseModel):
@@ -35,7 +35,7 @@ class HealthReport(BaseModel):
 
 @router.get(PATH, response_model=HealthReport, responses={503: {"model": HealthReport}})
 @needs(Need.NOTHING)
-async def health(caller: TheCaller, desk: TheDesk) -> Reply:
+async def get_health(caller: TheCaller, desk: TheDesk) -> Reply:
     """200 if every loop of this server turns, and 503 if not or while it drains. It needs no password."""
     found, is_anonymous = desk.node.health(), caller.role is None
     loops = [

@@ -109,9 +109,11 @@ class CourseStore:
         with self._database.writing() as connection:
             connection.execute(waiting.values(owner=taker, version=runs.c.version + 1))
 
-    def newest(self, workflow_id: str | None, limit: int, offset: int = 0) -> list[WorkflowView]:
+    def newest(self, workflow_id: str | None, project: str | None, limit: int, offset: int) -> list[WorkflowView]:
         if workflow_id is None:
             query = _VIEWS.where(_IS_WORKFLOW).order_by(runs.c.created_at.desc(), runs.c.id.desc())
+            if project is not None:
+                query = query.where(courses.c.workflow_id.in_(sa.select(workflows.c.id).filter_by(project=project)))
         else:
             query = _VIEWS.where(courses.c.workflow_id == workflow_id).order_by(courses.c.created_at.desc())
         return self._views(query.limit(limit).offset(offset))

@@ -57,7 +57,7 @@ class ResourceStore:
         except sa.exc.IntegrityError:  # Someone else has just made it.
             self.put(kind, name, body)
 
-    def remove(self, kind: ResourceKind, name: str) -> bool:
+    def delete(self, kind: ResourceKind, name: str) -> bool:
         with self._database.writing() as connection:
             return bool(connection.execute(resources.delete().filter_by(kind=kind, name=name)).rowcount)
 

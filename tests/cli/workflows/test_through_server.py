@@ -6,7 +6,7 @@ import pytest
 
 from tests.cli.helpers import fake, ids, into, one_to
 from tests.support.waiting import wait_until
-from tests.support.workflows import apply, document, id_in, pids_in, shell, succeeds, wait_for
+from tests.support.workflows import apply, document, id_in, pids_in, send, shell, start, succeeds, wait_for
 
 
 @pytest.fixture
@@ -32,6 +32,16 @@ def test_a_job_file_is_given_a_schedule_in_one_command(qanat, api, sqlite):
     assert "SERIAL_WAIT" in succeeds(qanat("workflow", "show", "every/second")).out
     succeeds(qanat("workflow", "delete", "every/second"))
     assert json.loads(qanat("workflow", "runs", "--json").out) == []
+
+
+def test_a_projects_runs_are_listed_however_many_newer_ones_others_have(qanat, api):
+    send(api, document(name="older", project="ours"), document(name="newer", project="theirs"))
+    ours = start(api, "older", dry_run=True)
+    start(api, "newer", dry_run=True)
+
+    listed = succeeds(qanat("workflow", "runs", "--project", "ours", "--limit", 1, "--json"))
+
+    assert [run["id"] for run in json.loads(listed.out)] == [ours]
 
 
 def test_an_interrupted_wait_leaves_the_run_to_the_server(qanat, api):

@@ -153,11 +153,11 @@ def test_all_faults_of_all_files_are_told_at_once_and_nothing_is_applied(qanat):
 def test_an_export_converts_to_a_file_that_is_the_same_version(qanat):
     workflow = exported(exported_shell(1, "a"), exported_shell(2, "b", taskGroupId=4), edges=[(0, 1), (1, 2)])
     (qanat.folder / "etl.json").write_text(export_text(workflow))
-    assert "add --name pool:4=NAME" in qanat("workflow", "check", "etl.json").err
-    succeeds(qanat("workflow", "apply", "etl.json", "--name", "pool:4=db"))
+    assert "add --reference pool:4=NAME" in qanat("workflow", "check", "etl.json").err
+    succeeds(qanat("workflow", "apply", "etl.json", "--reference", "pool:4=db"))
 
     (qanat.folder / "etl.yaml").write_text(
-        succeeds(qanat("workflow", "convert", "etl.json", "--name", "pool:4=db")).out
+        succeeds(qanat("workflow", "convert", "etl.json", "--reference", "pool:4=db")).out
     )
 
     assert "is unchanged at version 1" in succeeds(qanat("workflow", "apply", "etl.yaml")).out
@@ -167,3 +167,16 @@ def test_cron_prints_the_next_ticks(qanat):
     result = qanat("workflow", "cron", "0 0 0 LW * ?", "--zone", "UTC", "--after", "2025-01-01", "--count", 2)
 
     assert result.out.split() == ["2025-01-31T00:00:00+00:00", "2025-02-28T00:00:00+00:00"]
+
+
+def test_json_leaves_alone_the_values_whose_names_sound_like_its_own_times(qanat):
+    values = {"since": "yesterday", "created_at": "2025-03-01"}
+    apply(qanat, document())
+    succeeds(qanat("project", "set", "p", "-p", "at=noon"))
+
+    run = id_in(succeeds(qanat("workflow", "run", "w", *(f"--param={k}={v}" for k, v in values.items()))).out)
+
+    assert json.loads(succeeds(qanat("status", run, "--json")).out)["parameters"] == values
+    assert json.loads(succeeds(qanat("project", "list", "--json")).out)[0]["settings"] == {"param": {"at": "noon"}}
+    succeeds(qanat("project", "delete", "p"))
+    assert qanat("project", "delete", "p").code == 2

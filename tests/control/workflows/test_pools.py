@@ -81,7 +81,7 @@ def test_a_pool_can_be_resized_and_removed_while_steps_wait(theatre):
     theatre.succeed("a")
     assert theatre.working() == ["b", "c"]
 
-    theatre.workflows.remove_resource(ResourceKind.POOL, "db")
+    theatre.workflows.delete_resource(ResourceKind.POOL, "db")
     theatre.run()
     assert theatre.working() == ["b", "c", "d", "e"]
 

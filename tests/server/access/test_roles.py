@@ -15,7 +15,7 @@ LEAST_ROLES = {
         GET /(api|ui)/(audit|tokens); (POST|DELETE) /api/tokens; POST /update-tags; POST /(api|ui)/workers/drain;
         POST /ui/workers/tags;
         POST /api/workflows; DELETE /api/workflows/1; POST /ui/workflow/delete;
-        (PUT|DELETE) /api/resources/1/1; POST /ui/(pools|connections)/(set|remove); GET /ui/connections/set""",
+        (PUT|DELETE) /api/resources/1/1; POST /ui/(pools|connections)/(set|delete); GET /ui/connections/set""",
     "submit": """
         POST /(submit|stop)-jobs?; POST /submit-job/upload; POST /api/jobs(/1/(resume|stop|lease))?;
         POST /ui/jobs/1/(stop|resume|again); POST /ui/submit(/preview)?; GET /ui/previews/1; POST /ui/previews/1/stop;

@@ -41,6 +41,16 @@ def test_replies_have_the_shapes_that_openapi_gives(api):
     assert_described(api, replies)
 
 
+def test_a_repeated_key_gives_the_first_run_in_whatever_order_its_parameters_come(api):
+    send(api, document(name="keyed"))
+
+    def started(**parameters):
+        return api.post("/api/workflows/keyed/runs", {"parameters": parameters}, headers={"Idempotency-Key": "order"})
+
+    assert started(a="1", b="2").ok()["id"] == started(b="2", a="1").ok()["id"]
+    assert started(a="1", b="3").status == 400
+
+
 def test_each_refusal_has_its_own_status(api):
     send(api, document(shell("a", worker_group="moon")), document(name="off", release_state="offline"))
     run, runs = start(api), "/api/workflows/w/runs"

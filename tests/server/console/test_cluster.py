@@ -29,7 +29,7 @@ def resources(api, kind):
     return {each["name"]: each["settings"] for each in api.get(f"/api/resources/{kind}").ok()["resources"]}
 
 
-def test_a_pool_shows_who_holds_and_who_waits_and_is_resized_and_removed(api):
+def test_a_pool_shows_who_holds_and_who_waits_and_is_resized_and_deleted(api):
     Sheet(api, "/ui/pools").press("Add it", name=HOSTILE, size=1)
     assert Sheet(api, "/ui/pools").send("Add it", name=HOSTILE, size=9).status == 409
     assert Sheet(api, "/ui/pools").send("Set the size", size="-1").status == 400
@@ -42,7 +42,7 @@ def test_a_pool_shows_who_holds_and_who_waits_and_is_resized_and_removed(api):
 
     workers = showing(api, "/ui/workers", "2 of 3")
     assert all(words in workers.words for words in ("Leader", "zone=<b>east", "pooled/a 1 task", "pooled/b 1 task"))
-    pools.press("Remove the pool")
+    pools.press("Delete the pool")
     assert resources(api, "pool") == {}
     api.post(f"/api/workflow-runs/{run}/stop", {}).ok()
     wait_for(api, run, "CANCELED")
@@ -75,7 +75,7 @@ def test_a_connection_names_where_its_password_is_and_never_holds_it(api):
 
     settings = resources(api, "connection")[HOSTILE]
     assert {key: value for key, value in settings.items() if value} == {"url": url, "password_secret": "vaulted"}
-    listing.press("Remove the connection")
+    listing.press("Delete the connection")
     assert "there is no connection named" in Sheet(api, listing.links["Edit"][0], 404).words
 
 

@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from qanat.service.workflows.interface import Workflows
 
 
+def servers_of_environment() -> list[str]:
+    return urls.split(",") if (urls := os.environ.get("QANAT_SERVER", "").strip()) else []
+
+
 def client_of_environment() -> Client:
-    if servers := os.environ.get("QANAT_SERVER", "").strip():
+    if servers := servers_of_environment():
         from qanat.cli.client.remote import HttpClient
 
-        return HttpClient(servers.split(","), Bearer.from_environment() or Credentials.from_environment())
+        return HttpClient(servers, Bearer.from_environment() or Credentials.from_environment())
 
     from qanat.cli.client.direct import StoreClient
     from qanat.model.home import Home

@@ -52,8 +52,10 @@ class HttpWorkflows(Workflows):
         answer = self._ask("POST", f"{_path(named)}/backfills", "runs", asdict(request), key, project=named.project)
         return list(map(_run, answer["runs"]))
 
-    def runs(self, named: Named | None, limit: int, offset: int = 0) -> list[WorkflowRun]:
-        which = {"workflow": named.name, "project": named.project} if named else {}
+    def runs(
+        self, named: Named | None, limit: int, offset: int = 0, *, project: str | None = None
+    ) -> list[WorkflowRun]:
+        which = {"workflow": named.name, "project": named.project} if named else {"project": project}
         return list(map(_run, self._list("workflow-runs", "runs", limit=limit, offset=offset, **which)))
 
     def runs_of_backfill(self, backfill: str) -> list[WorkflowRun]:
@@ -71,7 +73,7 @@ class HttpWorkflows(Workflows):
     def put_resource(self, kind: ResourceKind, name: str, settings: Json) -> shapes.ResourceEntry:
         return cast(shapes.ResourceEntry, self._ask("PUT", f"resources/{kind}/{_quoted(name)}", "settings", settings))
 
-    def remove_resource(self, kind: ResourceKind, name: str) -> shapes.ResourceEntry:
+    def delete_resource(self, kind: ResourceKind, name: str) -> shapes.ResourceEntry:
         return cast(shapes.ResourceEntry, self._ask("DELETE", f"resources/{kind}/{_quoted(name)}", "settings"))
 
     def alerts(self, limit: int) -> list[shapes.AlertEntry]:

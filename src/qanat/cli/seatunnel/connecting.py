@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import replace
 
+from qanat.cli.client import servers_of_environment
 from qanat.cli.client.interface import Unreachable
 from qanat.cli.client.remote import HttpClient
 from qanat.cli.seatunnel.printing import print_notes
@@ -26,8 +27,8 @@ def cluster_client(files: Files, cluster_name: str | None) -> HttpClient:
     keys = files.client_keys()
     settings = hazelcast.client_settings(keys)
     print_notes(keys.notes)
-    if servers := os.environ.get("QANAT_SERVER", "").strip():
-        urls, setting = servers.split(","), "QANAT_SERVER"
+    if urls := servers_of_environment():
+        setting = "QANAT_SERVER"
     else:
         urls = [member.url(settings.is_tls) for member in settings.members]
         setting = f"cluster-members in {files.client or 'hazelcast-client.yaml'}"
@@ -49,7 +50,7 @@ def cluster_client(files: Files, cluster_name: str | None) -> HttpClient:
 
 def engine_keys_if_readable(files: Files) -> Keys:
     """The file holds the server's password, so it is often closed to the users who only submit."""
-    is_closed = files.engine and os.path.exists(files.engine) and not os.access(files.engine, os.R_OK)  # noqa: PTH110
+    is_closed = files.engine and os.path.exists(files.engine) and not os.access(files.engine, os.R_OK)
     return (replace(files, engine=None) if is_closed else files).engine_keys()
 
 

@@ -34,7 +34,7 @@ def convert_files(files: Sequence[Path], project: str | None, names: Mapping[str
     bundles = _with_warnings(load_files(files, project, names)).bundles
     if folder is None:
         if len(bundles) != 1:
-            raise ConfigError(f"a file holds one workflow, and these are {len(bundles)}", fix="add --to FOLDER")
+            raise ConfigError(f"a file holds one workflow, and these are {len(bundles)}", fix="add --to DIR")
         say(yaml_text(bundles[0]).removesuffix("\n"))
         return
     stems = (re.sub(r"[^-\w]+", "_", each.definition.workflow.name)[:60] for each in bundles)

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from qanat.cli.client import workflows_of_environment
-from qanat.cli.reports import as_json
+from qanat.cli.reports import json_text
 from qanat.cli.text import say
 from qanat.cli.workflows import tables
 from qanat.service.workflows.shapes import MOST_LISTED, Named, WorkflowRun
 
 
-def list_workflows(project: str | None, is_json: bool) -> None:
+def list_workflows(project: str | None, as_json: bool) -> None:
     with workflows_of_environment() as workflows:
         entries = workflows.listing(project)
-    if is_json:
-        say(as_json(entries))
+    if as_json:
+        say(json_text(entries))
     else:
         say(tables.workflows(entries) if entries else "No workflows yet. Add one with: qanat workflow apply FILE")
 
 
-def show_workflow(name: str, project: str | None, is_json: bool) -> None:
+def show_workflow(name: str, project: str | None, as_json: bool) -> None:
     with workflows_of_environment() as workflows:
         details = workflows.details(Named(name, project))
-    say(as_json(details) if is_json else tables.workflow(details))
+    say(json_text(details) if as_json else tables.workflow(details))
 
 
 def switch(name: str, project: str | None, is_on: bool, only_schedule: bool) -> None:
@@ -36,22 +36,21 @@ def delete_workflow(name: str, project: str | None) -> None:
     say(f"{entry['project']}/{entry['name']} is deleted")
 
 
-def list_runs(name: str | None, project: str | None, limit: int, is_json: bool) -> None:
+def list_runs(name: str | None, project: str | None, limit: int, as_json: bool) -> None:
     named = None if name is None else Named(name, project)
     runs: list[WorkflowRun] = []
     with workflows_of_environment() as workflows:
         while len(runs) < limit:
-            runs += (page := workflows.runs(named, min(limit - len(runs), MOST_LISTED), len(runs)))
+            runs += (page := workflows.runs(named, min(limit - len(runs), MOST_LISTED), len(runs), project=project))
             if len(page) < MOST_LISTED:
                 break
-    runs = [run for run in runs if project in (None, run["project"])]
-    if is_json:
-        say(as_json(runs))
+    if as_json:
+        say(json_text(runs))
     else:
         say(tables.runs(runs) if runs else "No runs yet. Start one with: qanat workflow run NAME")
 
 
-def show_run(run_id: int, is_json: bool) -> None:
+def show_run(run_id: int, as_json: bool) -> None:
     with workflows_of_environment() as workflows:
         report = workflows.report(run_id)
-    say(as_json(report) if is_json else tables.details(report))
+    say(json_text(report) if as_json else tables.details(report))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from qanat.cli.client import workflows_of_environment
-from qanat.cli.reports import as_json, local
+from qanat.cli.reports import json_text, local
 from qanat.cli.text import columns, say
 from qanat.model.errors import ConfigError, UnknownName
 from qanat.model.json import Json
@@ -41,17 +41,17 @@ def set_secret(name: str, file: Path | None) -> None:
     set_resource(ResourceKind.SECRET, name, {"value": value})
 
 
-def remove_resource(kind: str, name: str) -> None:
+def delete_resource(kind: str, name: str) -> None:
     with workflows_of_environment() as workflows:
-        workflows.remove_resource(ResourceKind(kind), name)
-    say(f"The {kind} {name} is removed")
+        workflows.delete_resource(ResourceKind(kind), name)
+    say(f"The {kind} {name} is deleted")
 
 
-def list_resources(kind: str, is_json: bool) -> None:
+def list_resources(kind: str, as_json: bool) -> None:
     with workflows_of_environment() as workflows:
         entries = workflows.resources(ResourceKind(kind))
-    if is_json:
-        say(as_json(entries))
+    if as_json:
+        say(json_text(entries))
     elif entries and kind == ResourceKind.SECRET:
         say("\n".join(entry["name"] for entry in entries))
     elif entries:
@@ -77,15 +77,15 @@ def try_connection(name: str) -> None:
     say(f"The connection {name} works from this machine")
 
 
-def list_alerts(limit: int, is_json: bool) -> None:
+def list_alerts(limit: int, as_json: bool) -> None:
     with workflows_of_environment() as workflows:
         alerts = workflows.alerts(limit)
     rows = [
         (local(each["created_at"]), each["channel"], each["state"], each["title"], _first_line(each["error"]))
         for each in alerts
     ]
-    if is_json:
-        say(as_json(alerts))
+    if as_json:
+        say(json_text(alerts))
     else:
         say(columns([("TIME", "CHANNEL", "STATE", "ALERT", "ERROR"), *rows]) if rows else "No alerts in the last week.")
 

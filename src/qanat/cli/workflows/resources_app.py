@@ -21,12 +21,12 @@ def _group(kind: str, summary: str) -> typer.Typer:
         with reporting_errors():
             list_resources(kind, as_json)
 
-    @group.command(help=f"Remove a {kind}.")
-    def remove(name: Name) -> None:
-        from qanat.cli.workflows.resources import remove_resource
+    @group.command(help=f"Delete a {kind}.")
+    def delete(name: Name) -> None:
+        from qanat.cli.workflows.resources import delete_resource
 
         with reporting_errors():
-            remove_resource(kind, name)
+            delete_resource(kind, name)
 
     return group
 

@@ -62,7 +62,7 @@ async def revoke_token(desk: TheDesk, porter: ThePorter, name: str) -> Reply:
 
 @router.get("/audit", response_model=Audit, responses=failures(403))
 @needs(Need.ADMIN)
-async def audit(
+async def list_audit_entries(
     desk: TheDesk,
     limit: Annotated[int, Query(ge=1, le=MOST_DEEDS)] = 100,
     before: Annotated[int | None, Query(ge=0, le=MAX_JOB_ID, description="The `number` of an entry.")] = None,

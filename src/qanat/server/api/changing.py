@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request
 from qanat.model.records import StopKind
 from qanat.server.access.needs import needs
 from qanat.server.api.bodies import Body, OrderBody, order_of
-from qanat.server.api.common import JobId, Key, RunId, failures, refusing
+from qanat.server.api.common import INTERNAL, JobId, Key, RunId, failures, refusing
 from qanat.server.calling import Desk, TheDesk
 from qanat.server.replies import Reply
 from qanat.service import answers, orders
@@ -24,10 +24,13 @@ _ORDER = Body(OrderBody)
 router = APIRouter(prefix="/jobs")
 
 
-@router.post("", response_model=Receipt, responses=failures(404, 409, 429), openapi_extra=_ORDER.openapi)
+@router.post("", response_model=Receipt, responses=failures(404, 409, 429), openapi_extra=_ORDER.openapi | INTERNAL)
 @needs(Need.SUBMIT)
-async def submit(desk: TheDesk, request: Request, key: Key = None) -> Reply:
-    """Takes a job that `qanat submit` has read. To send a job's text, use /submit-job."""
+async def submit_job(desk: TheDesk, request: Request, key: Key = None) -> Reply:
+    """Internal, and may change in any release. Takes a job that `qanat submit` has read.
+
+    To send a job's text, use /submit-job.
+    """
     with refusing():
         body = await _ORDER.of(request, desk)
         submission = await desk.compute(lambda: orders.planned(order_of(body), key or None))
@@ -36,7 +39,7 @@ async def submit(desk: TheDesk, request: Request, key: Key = None) -> Reply:
 
 @router.post("/{id}/resume", response_model=Receipt, responses=failures(404, 409, 429))
 @needs(Need.SUBMIT)
-async def resume(
+async def resume_job(
     desk: TheDesk, job_id: JobId, key: Key = None, snapshot: Annotated[list[str] | None, Query()] = None
 ) -> Reply:
     """Goes on from an ended job's checkpoints. A finished job stays as it is.
@@ -50,7 +53,7 @@ async def resume(
 
 @router.post("/{id}/stop", response_model=Job, responses=failures(404))
 @needs(Need.SUBMIT)
-async def stop(desk: TheDesk, job_id: JobId, kind: StopKind = StopKind.CANCEL, run: RunId = None) -> Reply:
+async def stop_job(desk: TheDesk, job_id: JobId, kind: StopKind = StopKind.CANCEL, run: RunId = None) -> Reply:
     """Does not wait for running tasks. An ended job stays as it is."""
     with refusing():
         named = await desk.write(answers.named_run, desk.node.store, job_id, run)
@@ -58,10 +61,10 @@ async def stop(desk: TheDesk, job_id: JobId, kind: StopKind = StopKind.CANCEL, r
         return Reply(job_of(stopped, time.time()))
 
 
-@router.post("/{id}/lease", response_model=Job, responses=failures(404))
+@router.post("/{id}/lease", response_model=Job, responses=failures(404), openapi_extra=INTERNAL)
 @needs(Need.SUBMIT, is_audited=False)
 async def renew_lease(desk: TheDesk, job_id: JobId, run: Annotated[str, Query(pattern="^[0-9a-f]{32}$")]) -> Reply:
-    """A job that was submitted with `lease` is cancelled after 15 s without this call."""
+    """Internal, and may change in any release. A job submitted with `lease` is cancelled after 15 s without it."""
     store = desk.node.store
     with refusing():
         named = await desk.write(answers.named_run, store, job_id, run)

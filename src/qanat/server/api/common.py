@@ -29,6 +29,9 @@ def _named(name: str, project: Annotated[str | None, Query(description="If sever
 
 TheWorkflow = Annotated[Named, Depends(_named)]
 
+INTERNAL = {"x-internal": True}
+"""Marks a route in OpenAPI as only for Qanat's own commands, and so not kept compatible."""
+
 _MEANINGS = {
     400: "The request or the job is wrong.",
     403: "The caller's role does not allow this.",

@@ -18,12 +18,12 @@ from qanat.service.shapes import Explanation, Job, Report, Which
 router = APIRouter(prefix="/jobs")
 
 
-class Listing(TypedDict):
+class Jobs(TypedDict):
     jobs: list[Job]
 
 
-@router.get("", response_model=Listing, responses=failures())
-async def jobs(
+@router.get("", response_model=Jobs, responses=failures())
+async def list_jobs(
     desk: TheDesk,
     which: Which = "all",
     limit: Annotated[int, Query(ge=1, le=MAX_JOB_ID)] = 100,
@@ -34,25 +34,25 @@ async def jobs(
     found: list[Job] = []
     while (page := await desk.read(lambda: next(pages, None))) is not None:
         found += page
-    return Reply(Listing(jobs=found))
+    return Reply(Jobs(jobs=found))
 
 
 @router.get("/{id}", response_model=Report, responses=failures(404))
-async def status(desk: TheDesk, job_id: JobId, run: RunId = None) -> Reply:
+async def get_job(desk: TheDesk, job_id: JobId, run: RunId = None) -> Reply:
     """A job's state, counts and tasks, and its last events."""
     with refusing():
         return Reply(await desk.read(answers.report, desk.node.store, job_id, run))
 
 
 @router.get("/{id}/why", response_model=Explanation, responses=failures(404))
-async def why(desk: TheDesk, job_id: JobId) -> Reply:
+async def explain_job(desk: TheDesk, job_id: JobId) -> Reply:
     """What a live job waits for, since when, and what happens next. For a failed one, the cause and the fix."""
     with refusing():
         return Reply(await desk.read(answers.explanation, desk.node.store, job_id))
 
 
 @router.get("/{id}/log", response_class=PlainTextResponse, responses=failures(404))
-async def log(desk: TheDesk, job_id: JobId) -> Response:
+async def get_job_log(desk: TheDesk, job_id: JobId) -> Response:
     """A job that never ran has its stored events for a log."""
     with refusing():
         run = await desk.read(answers.logged_run, desk.node.store, job_id)

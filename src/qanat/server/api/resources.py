@@ -29,7 +29,7 @@ class Alerts(TypedDict):
 
 
 @router.get("/resources/{kind}", response_model=Resources, responses=failures())
-async def resources(desk: TheDesk, kind: ResourceKind) -> Reply:
+async def list_resources(desk: TheDesk, kind: ResourceKind) -> Reply:
     """Without their secrets."""
     return Reply(Resources(resources=await desk.read(desk.node.workflows.resources, kind)))
 
@@ -44,13 +44,13 @@ async def set_resource(desk: TheDesk, kind: ResourceKind, name: str, request: Re
 
 @router.delete(_ONE, response_model=ResourceEntry, responses=failures(403, 404))
 @needs(Need.CODE)
-async def remove_resource(desk: TheDesk, kind: ResourceKind, name: str) -> Reply:
+async def delete_resource(desk: TheDesk, kind: ResourceKind, name: str) -> Reply:
     """Workflows that name it are left as they are."""
     with refusing():
-        return Reply(await desk.write(desk.node.workflows.remove_resource, kind, name))
+        return Reply(await desk.write(desk.node.workflows.delete_resource, kind, name))
 
 
 @router.get("/alerts", response_model=Alerts, responses=failures())
-async def alerts(desk: TheDesk, limit: Annotated[int, Query(ge=1, le=MOST_LISTED)] = 100) -> Reply:
+async def list_alerts(desk: TheDesk, limit: Annotated[int, Query(ge=1, le=MOST_LISTED)] = 100) -> Reply:
     """The outbox, newest first."""
     return Reply(Alerts(alerts=await desk.read(desk.node.workflows.alerts, limit)))

@@ -21,13 +21,13 @@ class Nodes(TypedDict):
 
 
 @router.get("", response_model=Nodes, responses=failures())
-async def workers(desk: TheDesk) -> Reply:
+async def list_workers(desk: TheDesk) -> Reply:
     """Every node, masters included. A silent one is listed until the leader gives it up."""
     return Reply(Nodes(workers=await desk.read(roster.nodes, desk.node.store)))
 
 
 @router.post("/drain", response_model=NodeReport, responses=failures())
-async def drain(
+async def drain_worker(
     desk: TheDesk,
     name: Annotated[str, Query(description="A node's name, id or host.")],
     grace: Annotated[float, Query(ge=0, le=MOST_GRACE_SECONDS, description="In seconds.")] = DRAIN_GRACE_SECONDS,

@@ -20,7 +20,7 @@ router = APIRouter(prefix="/workflow-runs")
 
 
 @router.get("", response_model=Runs, responses=failures(404))
-async def workflow_runs(
+async def list_workflow_runs(
     desk: TheDesk,
     workflow: str | None = None,
     project: str | None = None,
@@ -33,11 +33,11 @@ async def workflow_runs(
     with refusing():
         if backfill:
             return Reply(Runs(runs=await desk.read(workflows.runs_of_backfill, backfill)))
-        return Reply(Runs(runs=await desk.read(workflows.runs, named, limit, offset)))
+        return Reply(Runs(runs=await desk.read(lambda: workflows.runs(named, limit, offset, project=project))))
 
 
 @router.get("/{id}", response_model=shapes.WorkflowReport, responses=failures(404))
-async def workflow_run(desk: TheDesk, run_id: JobId, steps: bool = True) -> Reply:
+async def get_workflow_run(desk: TheDesk, run_id: JobId, steps: bool = True) -> Reply:
     """Its state, what it waits for, and its last events. Poll a large one with `steps=false`."""
     with refusing():
         return Reply(await desk.read(desk.node.workflows.report, run_id, steps))
@@ -50,7 +50,7 @@ async def workflow_run(desk: TheDesk, run_id: JobId, steps: bool = True) -> Repl
     openapi_extra=_OPERATION.openapi,
 )
 @needs(Need.SUBMIT)
-async def operate(desk: TheDesk, run_id: JobId, operation: shapes.Operation, request: Request) -> Reply:
+async def operate_on_workflow_run(desk: TheDesk, run_id: JobId, operation: shapes.Operation, request: Request) -> Reply:
     """Does not wait for running steps. Pause and stop leave an ended run as it is."""
     with refusing():
         asked = await _OPERATION.of(request, desk)

@@ -26,7 +26,7 @@ _DEFINITIONS, _START, _BACKFILL = Body(Definitions), Body(shapes.StartRequest), 
 router = APIRouter(prefix="/workflows")
 
 
-class WorkflowListing(TypedDict):
+class Workflows(TypedDict):
     workflows: list[shapes.WorkflowEntry]
 
 
@@ -34,16 +34,16 @@ class Runs(TypedDict):
     runs: list[shapes.WorkflowRun]
 
 
-@router.get("", response_model=WorkflowListing, responses=failures())
-async def workflows(desk: TheDesk, project: str | None = None) -> Reply:
+@router.get("", response_model=Workflows, responses=failures())
+async def list_workflows(desk: TheDesk, project: str | None = None) -> Reply:
     """By project and name."""
     with refusing():
-        return Reply(WorkflowListing(workflows=await desk.read(desk.node.workflows.listing, project)))
+        return Reply(Workflows(workflows=await desk.read(desk.node.workflows.listing, project)))
 
 
 @router.post("", response_model=shapes.Applied, responses=failures(403), openapi_extra=_DEFINITIONS.openapi)
 @needs(Need.CODE)
-async def apply(desk: TheDesk, request: Request) -> Reply:
+async def apply_workflows(desk: TheDesk, request: Request) -> Reply:
     """Stores all of them or none. Each has the keys of a workflow file, and `files`: names and contents in base64."""
     with refusing():
         bundles = await desk.compute(bundles_from_json, (await _DEFINITIONS.of(request, desk))["workflows"])
@@ -54,7 +54,7 @@ async def apply(desk: TheDesk, request: Request) -> Reply:
     "/{name:path}/runs", response_model=shapes.WorkflowRun, responses=failures(404, 409), openapi_extra=_START.openapi
 )
 @needs(Need.SUBMIT)
-async def start(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = None) -> Reply:
+async def start_workflow(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = None) -> Reply:
     """Starts a run of the newest version."""
     with refusing():
         return Reply(await desk.write(desk.node.workflows.start, named, await _START.of(request, desk), key or None))
@@ -64,7 +64,7 @@ async def start(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = 
     "/{name:path}/backfills", response_model=Runs, responses=failures(404, 409), openapi_extra=_BACKFILL.openapi
 )
 @needs(Need.SUBMIT)
-async def backfill(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = None) -> Reply:
+async def backfill_workflow(desk: TheDesk, named: TheWorkflow, request: Request, key: Key = None) -> Reply:
     """Stores a run for each tick between two times, both included, or for each of a list of times."""
     with refusing():
         asked = await _BACKFILL.of(request, desk)
@@ -73,7 +73,7 @@ async def backfill(desk: TheDesk, named: TheWorkflow, request: Request, key: Key
 
 @router.post("/{name:path}/online", response_model=shapes.WorkflowEntry, responses=failures(404))
 @needs(Need.SUBMIT)
-async def online(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule = False) -> Reply:
+async def put_workflow_online(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule = False) -> Reply:
     """Its schedule counts from now, and catches nothing up."""
     with refusing():
         return Reply(await desk.write(desk.node.workflows.switch, named, True, only_schedule))
@@ -81,14 +81,14 @@ async def online(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule 
 
 @router.post("/{name:path}/offline", response_model=shapes.WorkflowEntry, responses=failures(404))
 @needs(Need.SUBMIT)
-async def offline(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule = False) -> Reply:
+async def take_workflow_offline(desk: TheDesk, named: TheWorkflow, only_schedule: OnlySchedule = False) -> Reply:
     """No new run is made. Those that exist go on."""
     with refusing():
         return Reply(await desk.write(desk.node.workflows.switch, named, False, only_schedule))
 
 
 @router.get("/{name:path}", response_model=shapes.WorkflowDetails, responses=failures(404))
-async def workflow(desk: TheDesk, named: TheWorkflow) -> Reply:
+async def get_workflow(desk: TheDesk, named: TheWorkflow) -> Reply:
     """Its steps, versions, next tick and missed ticks."""
     with refusing():
         return Reply(await desk.read(desk.node.workflows.details, named))

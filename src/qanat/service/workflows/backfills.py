@@ -46,7 +46,7 @@ def backfill(store: Store, named: Named, request: BackfillRequest, key: str | No
             its_start = replace(start, chain=first_chain + place % chains)
             new.append((its.workflow, launching.course_of(member, its.workflow, its_start, request, when)))
         start = replace(start, steps=None)  # They are the first workflow's.
-    return launching.stored(store, new, (key, repr((named, request))), now)
+    return launching.stored(store, new, key, launching.fingerprint_of(named, request), now)
 
 
 def _dependents(store: Store, root: Workflow, request: BackfillRequest) -> Iterator[tuple[Workflow, Definition]]:

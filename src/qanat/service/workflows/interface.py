@@ -31,8 +31,10 @@ class Workflows(Protocol):
 
     def backfill(self, named: Named, request: shapes.BackfillRequest, key: str | None) -> list[WorkflowRun]: ...
 
-    def runs(self, named: Named | None, limit: int, offset: int = 0) -> list[WorkflowRun]:
-        """Newest first."""
+    def runs(
+        self, named: Named | None, limit: int, offset: int = 0, *, project: str | None = None
+    ) -> list[WorkflowRun]:
+        """Newest first. Without `named`, those of every workflow, or of every one in `project`."""
 
     def runs_of_backfill(self, backfill: str) -> list[WorkflowRun]:
         """In the order in which they run."""
@@ -45,7 +47,7 @@ class Workflows(Protocol):
 
     def put_resource(self, kind: ResourceKind, name: str, settings: Json) -> shapes.ResourceEntry: ...
 
-    def remove_resource(self, kind: ResourceKind, name: str) -> shapes.ResourceEntry: ...
+    def delete_resource(self, kind: ResourceKind, name: str) -> shapes.ResourceEntry: ...
 
     def alerts(self, limit: int) -> list[shapes.AlertEntry]:
         """Newest first."""

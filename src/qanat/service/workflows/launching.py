@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from enum import StrEnum
 from itertools import islice
 
@@ -34,7 +35,7 @@ def start(store: Store, named: Named, request: StartRequest, key: str | None, no
     zone = zone_of(definition.workflow.timezone)
     when = now if request.logical_time is None else logical_time_of(request.logical_time, zone)
     course = course_of(workflow, definition.workflow, start_of(definition, request), request, when)
-    return stored(store, [(definition.workflow, course)], (key, repr((named, request))), now)
+    return stored(store, [(definition.workflow, course)], key, fingerprint_of(named, request), now)
 
 
 def numbers_of(definition: Definition, names: Sequence[str], scope: ScopeName) -> set[int]:
@@ -78,9 +79,16 @@ def course_of(
     return Course(workflow.id, workflow.version, trigger, when, start, request.dry_run)
 
 
-def stored(store: Store, new: Sequence[tuple[Settings, Course]], receipt: tuple[str | None, str], now: float) -> Run:
-    """The first of them. `receipt` is an idempotency key, and the request that it stands for."""
-    key, fingerprint = receipt[0] and _digest(receipt[0]), _digest(receipt[1])
+def fingerprint_of(named: Named, request: StartRequest | BackfillRequest) -> str:
+    """It is stored, so it leaves out what is at its default: a later release may know more fields."""
+    defaults = asdict(type(request)())
+    given = {name: value for name, value in asdict(request).items() if value != defaults[name]}
+    return _digest(json.dumps([named.name, named.project, given], sort_keys=True))
+
+
+def stored(store: Store, new: Sequence[tuple[Settings, Course]], key: str | None, fingerprint: str, now: float) -> Run:
+    """The first of them. `fingerprint` is of the request that the idempotency key stands for."""
+    key = key and _digest(key)
     while True:  # Each turn that fails has lost an id or the key to another request, or its workflow.
         if key and (earlier := store.runs.find_by_key(key)):
             if earlier[1] != fingerprint:

@@ -36,9 +36,9 @@ def _require_hidden_from_jobs(resource: Resource) -> None:
                 )
 
 
-def remove(store: Store, kind: ResourceKind, name: str) -> ResourceEntry:
+def delete(store: Store, kind: ResourceKind, name: str) -> ResourceEntry:
     body = store.resources.all(kind).get(name := name_of(name))
-    if body is None or not store.resources.remove(kind, name):
+    if body is None or not store.resources.delete(kind, name):
         fix = did_you_mean(name, list(store.resources.all(kind))) or f"`qanat {kind} list` shows them"
         raise UnknownName(f"there is no {kind} named {name}", fix=fix)
     return _entry(store, kind, name, body)

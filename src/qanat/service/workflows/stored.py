@@ -82,11 +82,13 @@ class StoredWorkflows(Workflows):
         self._hurry_leader()
         return self.runs_of_backfill(str(first.job_id))
 
-    def runs(self, named: Named | None, limit: int, offset: int = 0) -> list[WorkflowRun]:
+    def runs(
+        self, named: Named | None, limit: int, offset: int = 0, *, project: str | None = None
+    ) -> list[WorkflowRun]:
         end_abandoned_runs(self._store)
         workflow_id = None if named is None else catalog.find(self._store, named).id
         with only_looking():
-            return self._shown(self._store.courses.newest(workflow_id, limit, offset))
+            return self._shown(self._store.courses.newest(workflow_id, project and name_of(project), limit, offset))
 
     def runs_of_backfill(self, backfill: str) -> list[WorkflowRun]:
         end_abandoned_runs(self._store)
@@ -115,9 +117,9 @@ class StoredWorkflows(Workflows):
         self._note("set", f"{kind} {entry['name']}")
         return entry
 
-    def remove_resource(self, kind: ResourceKind, name: str) -> shapes.ResourceEntry:
-        entry = resources.remove(self._store, kind, name)
-        self._note("remove", f"{kind} {entry['name']}")
+    def delete_resource(self, kind: ResourceKind, name: str) -> shapes.ResourceEntry:
+        entry = resources.delete(self._store, kind, name)
+        self._note("delete", f"{kind} {entry['name']}")
         return entry
 
     def alerts(self, limit: int) -> list[shapes.AlertEntry]:

@@ -34,7 +34,9 @@ class References:
 
     def unnamed(self) -> list[ConfigError]:
         return [
-            ConfigError(f"the {_CALLED.get(kind, kind)} {number} needs a name", at=at, fix=f"add --name {key}=NAME")
+            ConfigError(
+                f"the {_CALLED.get(kind, kind)} {number} needs a name", at=at, fix=f"add --reference {key}=NAME"
+            )
             for key, at in self._unnamed.items()
             for kind, _, number in [key.partition(":")]
         ]

@@ -51,10 +51,10 @@ async def set_connection(page: ThePage, name: str = "") -> Response:
     return await resources.put(page, ResourceKind.CONNECTION, name or form.get("name", ""), settings, is_new=not name)
 
 
-@router.post("/remove")
+@router.post("/delete")
 @needs(Need.CODE)
-async def remove_connection(page: ThePage, name: str) -> Response:
-    return await resources.remove(page, ResourceKind.CONNECTION, name)
+async def delete_connection(page: ThePage, name: str) -> Response:
+    return await resources.delete(page, ResourceKind.CONNECTION, name)
 
 
 def _load(store: Store, skip: int) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _load(store: Store, skip: int) -> dict[str, Any]:
 def _load_one(store: Store, name: str) -> dict[str, Any]:
     body = store.resources.all(ResourceKind.CONNECTION).get(name)
     if name and body is None:
-        raise UnknownName(f"there is no connection named {name}", fix="it may just have been removed")
+        raise UnknownName(f"there is no connection named {name}", fix="it may just have been deleted")
     return {"name": name, "settings": Connection.model_validate(body).shown() if body else {}, **_passwords(store)}
 
 

@@ -34,10 +34,10 @@ async def set_pool(page: ThePage, name: str = "") -> Response:
     return await resources.put(page, ResourceKind.POOL, name or form.get("name", ""), settings, is_new=not name)
 
 
-@router.post("/remove")
+@router.post("/delete")
 @needs(Need.CODE)
-async def remove_pool(page: ThePage, name: str) -> Response:
-    return await resources.remove(page, ResourceKind.POOL, name)
+async def delete_pool(page: ThePage, name: str) -> Response:
+    return await resources.delete(page, ResourceKind.POOL, name)
 
 
 def _load(store: Store, skip: int) -> dict[str, Any]:

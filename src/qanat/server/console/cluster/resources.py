@@ -19,6 +19,6 @@ async def put(page: Page, kind: ResourceKind, name: str, settings: Json, *, is_n
     return page.redirect(page.url(f"{kind}s"), f"The {kind} {entry['name']} is set.")
 
 
-async def remove(page: Page, kind: ResourceKind, name: str) -> Response:
-    entry = await page.desk.write(page.node.workflows.remove_resource, kind, name)
-    return page.redirect(page.url(f"{kind}s"), f"The {kind} {entry['name']} is removed.")
+async def delete(page: Page, kind: ResourceKind, name: str) -> Response:
+    entry = await page.desk.write(page.node.workflows.delete_resource, kind, name)
+    return page.redirect(page.url(f"{kind}s"), f"The {kind} {entry['name']} is deleted.")
