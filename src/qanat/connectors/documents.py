@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.contract import Reject
+from qanat.connectors.formats.bad_records import NULL_REFUSED
 from qanat.connectors.formats.json.careful import read_decoded
 from qanat.connectors.formats.json.decoding import EXACT, TOO_DEEP, is_too_deep
 from qanat.connectors.formats.json.quick import QuickReader
 from qanat.connectors.formats.json.scanning import BadJson
 from qanat.connectors.formats.json.writing import objects_of
-from qanat.connectors.formats.sifting import NULL_REFUSED
+from qanat.connectors.sifting import Culprit, in_halves, reject_or_raise, sift
 from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.table import Table
@@ -31,28 +32,19 @@ class Documents:
 
     def read(self, documents: Sequence[bytes | str], origin_of: Callable[[int], str]) -> Iterator[Batch | Reject]:
         """In order. `origin_of` says where a person would find the document with an index."""
-        parts = [(0, len(documents))] if documents else []
-        while parts:
-            start, end = parts.pop()
-            try:
-                arrays = self._arrays(documents[start:end])
-            except BadJson as bad:
-                if end - start > 1:
-                    parts += (((start + end) // 2, end), (start, (start + end) // 2))
-                else:
-                    yield self._reject(bad, documents[start], origin_of(start))
-            else:
-                if len(arrays[0]):
-                    yield Batch.of(self._table, arrays)
+
+        def arrays_of(indexes: range) -> list[pa.Array]:
+            return self._arrays(documents[indexes.start : indexes.stop])
+
+        for each in sift(range(len(documents)), arrays_of, BadJson, in_halves) if documents else ():
+            if isinstance(each, Culprit):
+                yield self._reject(each.error, documents[each.record.start], origin_of(each.record.start))
+            elif len(each[0]):
+                yield Batch.of(self._table, each)
 
     def _reject(self, bad: BadJson, document: bytes | str, origin: str) -> Reject:
-        column = f"column {bad.column}" if bad.column else ""
-        if not self._sets_rows_aside:
-            error = BadRow(bad.cause, at=", ".join(filter(None, (origin, column))), fix=bad.fix)
-            error.table = self._table.id
-            raise error
-        content = document if isinstance(document, str) else document.decode(errors="backslashreplace")
-        return Reject(self._table.id, ": ".join(filter(None, (column, bad.cause))), origin, content)
+        error = BadRow(bad.cause, at=f"column {bad.column}" if bad.column else None, fix=bad.fix)
+        return reject_or_raise(error, self._table.id, origin, document, sets_aside=self._sets_rows_aside)
 
     def _arrays(self, documents: Sequence[bytes | str]) -> list[pa.Array]:
         columns = self._table.columns

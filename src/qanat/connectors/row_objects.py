@@ -16,6 +16,7 @@ from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.json_columns import json_texts
 from qanat.data.kinds import RowKind
+from qanat.data.places import place_of_change
 from qanat.model.errors import BadRow, JobError
 
 _KEEP_THE_KIND = "keep each row's kind in a column with the RowKindExtractor transform, or drop some with FilterRowKind"
@@ -51,7 +52,7 @@ class Objects:
 
     def named(self, start: int, end: int) -> str:
         more = f" and the {end - start - 1:,} after it" if end - start > 1 else ""
-        return _named(self._batch, start) + more
+        return place_of_change(self._batch.slice(start, 1)) + more
 
     def rejected(self, row: int, reason: str) -> Reject:
         return Reject(self._batch.table.id, reason, self._batch.origin, self._batch.slice(row, 1))
@@ -81,12 +82,5 @@ def _without_old_halves(batch: Batch) -> Batch:
     has_gone = pc.or_(pc.equal(batch.kinds, RowKind.DELETE), pc.and_not(is_old_half, is_replaced))
     if (row := text.first_where(has_gone)) is not None:
         cause = "it is deleted, or its key has changed, and a plain JSON object cannot say so"
-        raise BadRow(cause, at=_named(batch, row), fix=_KEEP_THE_KIND)
+        raise BadRow(cause, at=place_of_change(batch.slice(row, 1)), fix=_KEEP_THE_KIND)
     return batch.filter(pc.invert(is_old_half))
-
-
-def _named(batch: Batch, row: int) -> str:
-    table = batch.table
-    names = table.primary_key.columns if table.primary_key else table.names[:1]
-    values = ", ".join(f"{name} = {text.shown(batch.rows[name], row)}" for name in names)
-    return f"table {table.id}, the row with {values}"

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from qanat.data.keys import after_change
+from qanat.data.places import place_of
 from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import JobError
@@ -14,10 +15,6 @@ from qanat.model.suggestions import did_you_mean
 STRING = DataType(Kind.STRING)
 _NO_SUCH_COLUMN = "TRANSFORM_COMMON-01"
 _MOST_LISTED = 20
-
-
-def place_of(table: Table, column: str | None = None) -> str:
-    return f"table {table.id}" + (f", column {column}" if column else "")
 
 
 def required_column(table: Table, name: str) -> Column:

@@ -6,10 +6,11 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from qanat.data.places import place_of
 from qanat.data.table import Table
 from qanat.model.errors import JobError
 from qanat.transforms.checks import Names, require_one_of
-from qanat.transforms.columns import place_of, required_column
+from qanat.transforms.columns import required_column
 from qanat.transforms.contract import Step, TransformOptions
 
 

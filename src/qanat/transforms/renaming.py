@@ -9,10 +9,10 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from qanat.connectors.options import OptionError, Options
+from qanat.data.places import place_of
 from qanat.data.table import Table, TablePath
 from qanat.model.errors import JobError
 from qanat.transforms.checks import Name, groups_of, require_distinct
-from qanat.transforms.columns import place_of
 from qanat.transforms.contract import Step, TransformOptions
 
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from qanat.data import text
 from qanat.data.batch import BATCH_BYTES, Batch, EncodedBatch
+from qanat.data.places import place_of, place_of_row
 from qanat.data.table import Column, Table
 from qanat.model.errors import JobError
-from qanat.transforms.columns import place_of, projected, with_columns
+from qanat.transforms.columns import projected, with_columns
 from qanat.transforms.contract import Step
 
 
@@ -93,10 +94,3 @@ def texts_of(batch: Batch, column: Column) -> pa.Array:
         row = bisect_left(range(len(values)), True, key=fails_by)
         cause = f"{error.cause}: {text.shown(values, row)}"
         raise JobError(cause, at=place_of_row(batch, row, column.name), fix=error.fix) from None
-
-
-def place_of_row(batch: Batch, row: int, column: str | None = None) -> str:
-    table = batch.table
-    key = table.unique_keys[0].columns if table.unique_keys else ()
-    values = ", ".join(f"{name} = {text.shown(batch.rows[name], row)}" for name in key)
-    return place_of(table, column) + (f", row with {values}" if values else "")

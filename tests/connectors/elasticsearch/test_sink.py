@@ -84,7 +84,7 @@ def test_a_refused_item_names_its_document_and_field_and_the_rest_is_written(es)
     es.create({"v": {"type": "ip"}})
     batch = es.batch(PAIR, (1, "::1"), (2, "nowhere"), (3, "::3"))
 
-    with pytest.raises(BadRow, match=rf"table t, row id = 2, index {es.name}, document 2: .*field \[v\].*nowhere"):
+    with pytest.raises(BadRow, match=rf"table t, row with id = 2, index {es.name}, document 2: .*field \[v\].*nowhere"):
         es.write(batch, **KEYED)
     (reject,) = es.write_aside(batch, **KEYED)
 

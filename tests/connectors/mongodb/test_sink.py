@@ -151,7 +151,7 @@ def test_a_refused_update_is_named_or_set_aside_whole_and_leaves_the_old_documen
     mongo.people.insert_one({"id": 1, "name": "a"})
     batch, rejects = mongo.batch(FIELDS, [(1, "a"), (1, "bad")], "<>"), []
 
-    with pytest.raises(BadRow, match=r"the row with id = 1: .*failed validation"):
+    with pytest.raises(BadRow, match=r"row with id = 1: .*failed validation"):
         mongo.write(batch, **UPSERTS, **mode)
     with writing(mongo, UPSERTS | mode, batch.table) as writer:
         writer.set_rows_aside(rejects.append)

@@ -89,7 +89,7 @@ def test_years_that_python_lacks_and_numbers_that_are_not_finite_come_back(mongo
 def test_what_bson_cannot_hold_is_an_error_unless_loss_is_allowed(mongo, type_, values, words, with_loss):
     batch = mongo.batch({"id": "int", "v": type_}, (pa.array([7], pa.int32()), values))
 
-    with pytest.raises(BadRow, match=f"(?s)the row with id = 7: column v: .*{words}.*allow_loss"):
+    with pytest.raises(BadRow, match=f"(?s)row with id = 7: column v: .*{words}.*allow_loss"):
         mongo.write(batch)
     mongo.write(batch, allow_loss=True)
 

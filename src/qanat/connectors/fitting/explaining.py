@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from qanat.connectors.fitting.fit import Misfit
 from qanat.data import text
 from qanat.data.batch import Batch
+from qanat.data.places import with_row
 from qanat.data.table import Column
 from qanat.model.errors import BadRow
 
@@ -18,11 +19,9 @@ def explaining(batch: Batch, sources: Sequence[Column], targets: Sequence[Column
         yield
     except Misfit as misfit:
         source, target = next(pair for pair in zip(sources, targets, strict=True) if pair[1].name == misfit.column)
-        key = batch.table.unique_keys[0].columns if batch.table.unique_keys else ()
-        row = ", ".join(f"{name} = {text.shown(batch.rows[name], misfit.row)}" for name in key)
         allowance = f", or accept the loss with allow_loss = [{misfit.loss}]" if misfit.loss else ""
         raise BadRow(
             f"the value {text.shown(batch.rows[source.name], misfit.row)} {misfit.reason}",
-            at=f"column {target.name} ({target.native or target.type})" + (f", row with {row}" if row else ""),
+            at=with_row(f"column {target.name} ({target.native or target.type})", batch, misfit.row),
             fix=f"change the column's type, or the value in the source's query{allowance}",
         ) from None

@@ -15,14 +15,15 @@ from qanat.data.json_columns import json_texts
 from qanat.data.json_path.documents import BadDocument, parse_document
 from qanat.data.json_path.paths import MISSING
 from qanat.data.json_values import Misfit, layout_of, read_value, to_array
+from qanat.data.places import place_of, place_of_row
 from qanat.data.table import Column, Table
 from qanat.data.types import INTEGERS, DataType, Kind
 from qanat.model.errors import JobError
 from qanat.model.json import Json
-from qanat.transforms.columns import place_of, required_column, with_columns
+from qanat.transforms.columns import required_column, with_columns
 from qanat.transforms.json_path.options import OnError, Output
 from qanat.transforms.json_path.scanning import Found, can_scan, scan
-from qanat.transforms.steps import bounded, filled, place_of_row, values_of
+from qanat.transforms.steps import bounded, filled, values_of
 
 log = logging.getLogger(__name__)
 

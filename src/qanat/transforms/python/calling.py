@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from qanat.data import text
 from qanat.data.batch import Batch, arrow_type
 from qanat.data.keys import after_change
+from qanat.data.places import place_of
 from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import JobError
-from qanat.transforms.columns import place_of
 from qanat.transforms.python.code import UsersFunction
 from qanat.transforms.python.conforming import Unfit, conformed, type_of
 from qanat.transforms.steps import bounded

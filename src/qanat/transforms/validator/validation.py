@@ -16,11 +16,12 @@ from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.json_columns import json_objects
 from qanat.data.json_values import Misfit
+from qanat.data.places import place_of, place_of_row
 from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind, row_of
 from qanat.model.errors import JobError
-from qanat.transforms.columns import STRING, place_of, required_column
-from qanat.transforms.steps import bounded, place_of_row
+from qanat.transforms.columns import STRING, required_column
+from qanat.transforms.steps import bounded
 from qanat.transforms.validator.options import DataValidatorOptions
 from qanat.transforms.validator.rules import Check, checks_of
 

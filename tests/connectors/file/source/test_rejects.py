@@ -12,11 +12,12 @@ from pyarrow import orc
 from qanat.connectors.contract import Mark, Pace, Reject
 from qanat.connectors.failed_tables import FailedTables
 from qanat.connectors.file.source import work
+from qanat.connectors.formats.bad_records import Unreadable, sift_records
 from qanat.connectors.formats.delimited import piece
 from qanat.connectors.formats.json import chunks
-from qanat.connectors.formats.sifting import Refusal, Unreadable, sift
 from qanat.connectors.formats.xml import decoding as xml_decoding
 from qanat.connectors.formats.xml import reading as xml_reading
+from qanat.connectors.sifting import Culprit
 from qanat.data.batch import Batch
 from qanat.model.errors import JobError
 from tests.connectors.file.source.helpers import ARCHIVERS, csv_in, gzip_of, ids_of, lines, parquet_of, prepared
@@ -252,10 +253,10 @@ def test_the_search_for_bad_records_is_lazy_and_far_from_quadratic():
         sizes.append(len(part))
         raise Unreadable(0, "bad")
 
-    found = sift(range(4096), refuse)
+    found = sift_records(range(4096), refuse)
     assert [each.record[0] for each in islice(found, 10)] == list(range(10))
     assert sum(sizes) < 3 * 4096
-    assert [each.record[0] for each in found if isinstance(each, Refusal)] == list(range(10, 4096))
+    assert [each.record[0] for each in found if isinstance(each, Culprit)] == list(range(10, 4096))
     assert sum(sizes) < 14 * 4096
 
 

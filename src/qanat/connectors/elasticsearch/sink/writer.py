@@ -17,8 +17,8 @@ from qanat.connectors.elasticsearch.sink.options import ElasticsearchSinkOptions
 from qanat.connectors.elasticsearch.sink.targets import Targets
 from qanat.connectors.sifting import sifted
 from qanat.data.batch import Batch
+from qanat.data.places import place_of_change
 from qanat.data.table import Table
-from qanat.data.text import shown
 from qanat.model.errors import BadRow
 
 _INDEXES_REMEMBERED = 1000
@@ -87,7 +87,5 @@ class DocumentWriter(FlushingWriter):
         return refused
 
     def _bad_row(self, change: Batch, place: object, cause: str, fix: str | None) -> BadRow:
-        table = change.table
-        key = self._options.key_columns(table) or (table.primary_key.columns if table.primary_key else table.names[:1])
-        row = ", ".join(f"{name} = {shown(change.rows[name], len(change) - 1)}" for name in key)
-        return BadRow(cause, at=", ".join(map(str, filter(None, (f"table {table.id}", f"row {row}", place)))), fix=fix)
+        row = place_of_change(change, self._options.key_columns(change.table))
+        return BadRow(cause, at=f"{row}, {place}" if place else row, fix=fix)

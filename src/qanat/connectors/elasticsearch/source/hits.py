@@ -31,8 +31,8 @@ class Hits:
     def __len__(self) -> int:
         return len(self.sources)
 
-    def slice(self, start: int, end: int) -> Hits:
-        return Hits(self.sources[start:end], self.heads[start:end], self.tails[start:end])
+    def __getitem__(self, part: slice) -> Hits:
+        return Hits(self.sources[part], self.heads[part], self.tails[part])
 
     def ids(self) -> pa.Array:
         quoted = pc.struct_field(pc.extract_regex(self.heads, _ID), "id").to_pylist()

@@ -97,5 +97,5 @@ def _batches(page: Hits, least_row_bytes: int) -> Iterator[Hits]:
     while start < len(page):
         limit = BATCH_BYTES + (ends[start - 1].as_py() if start else 0)
         end = max(bisect_right(ends, limit, start, key=lambda size: size.as_py()), start + 1)
-        yield page.slice(start, end)
+        yield page[start:end]
         start = end

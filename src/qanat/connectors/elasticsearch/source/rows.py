@@ -21,9 +21,10 @@ from qanat.connectors.elasticsearch.mappings import STRUCTURES, Field, field_at,
 from qanat.connectors.elasticsearch.source.columns import METADATA, path_behind
 from qanat.connectors.elasticsearch.source.hits import Hits
 from qanat.connectors.elasticsearch.source.shapes import shaped, value_at
+from qanat.connectors.formats.bad_records import NULL_REFUSED
 from qanat.connectors.formats.json.quick import QuickReader
 from qanat.connectors.formats.json.scanning import BadJson
-from qanat.connectors.formats.sifting import NULL_REFUSED
+from qanat.connectors.sifting import Culprit, in_halves, reject_or_raise, sift
 from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.json_values import Misfit, layout_of, read_value, to_array
@@ -60,26 +61,16 @@ class Rows:
         self._quick: QuickReader | None = None
 
     def read(self, hits: Hits) -> Iterator[Batch | Reject]:
-        parts = [hits]
-        while parts:
-            part = parts.pop()
-            try:
-                batch = Batch.of(self._table, self._arrays(part))
-            except BadJson as bad:
-                if middle := len(part) // 2:
-                    parts += (part.slice(middle, len(part)), part.slice(0, middle))
-                else:
-                    yield self._reject(bad, part)
+        for each in sift(hits, self._arrays, BadJson, in_halves):
+            if isinstance(each, Culprit):
+                yield self._reject(each.error, each.record)
             else:
-                yield batch.coming_from(f"index {self._index.name}")
+                yield Batch.of(self._table, each).coming_from(f"index {self._index.name}")
 
     def _reject(self, bad: BadJson, hit: Hits) -> Reject:
-        origin = f"index {self._index.name}, document {hit.ids()[0]}"
-        field = f"field {bad.column}" if bad.column else ""
-        if not self._sets_rows_aside:
-            raise BadRow(bad.cause, at=", ".join(filter(None, (origin, field))), fix=bad.fix)
-        content = hit.sources[0].as_py().decode(errors="backslashreplace")
-        return Reject(self._table.id, ": ".join(filter(None, (field, bad.cause))), origin, content)
+        origin, source = f"index {self._index.name}, document {hit.ids()[0]}", hit.sources[0].as_py()
+        error = BadRow(bad.cause, at=f"field {bad.column}" if bad.column else None, fix=bad.fix)
+        return reject_or_raise(error, self._table.id, origin, source, sets_aside=self._sets_rows_aside)
 
     def _arrays(self, hits: Hits) -> list[pa.Array]:
         try:

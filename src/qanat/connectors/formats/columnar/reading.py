@@ -11,6 +11,7 @@ from typing import ClassVar
 
 import pyarrow as pa
 
+from qanat.connectors.formats.bad_records import Unreadable, require_values, sift_records
 from qanat.connectors.formats.batching import evened
 from qanat.connectors.formats.columnar.arrays import BadValue
 from qanat.connectors.formats.columnar.converting import Conversion
@@ -20,7 +21,7 @@ from qanat.connectors.formats.columnar.streams import Inlet
 from qanat.connectors.formats.columnar.types import NoSuchType, fraction_digits, type_of
 from qanat.connectors.formats.contract import BadRecord, FormatReader, InputFile
 from qanat.connectors.formats.options import Reading
-from qanat.connectors.formats.sifting import Refusal, Unreadable, require_values, sift
+from qanat.connectors.sifting import Culprit
 from qanat.data.batch import arrow_type
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
@@ -144,8 +145,8 @@ class ColumnarReader(FormatReader):
             for part in range(*piece) if piece else range(len(opened.part_sizes())):
                 before = 0
                 for rows in opened.batches(part, rising):
-                    for each in sift(_Stored(rows, part, before), read):
-                        if isinstance(each, Refusal):
+                    for each in sift_records(_Stored(rows, part, before), read):
+                        if isinstance(each, Culprit):
                             origin = f"{file.name}, {opened.place_of(part, each.record.before)}"
                             yield BadRecord(origin, each.error.cause, text_of(each.record.rows))
                         else:

@@ -11,11 +11,11 @@ import pyarrow as pa
 from pyarrow import csv
 
 from qanat.connectors.formats import Format
+from qanat.connectors.formats.bad_records import Unreadable
 from qanat.connectors.formats.delimited.decoding import BAD_BYTE, line_ends_in
 from qanat.connectors.formats.delimited.grammar import Extent
 from qanat.connectors.formats.delimited.piece import Piece
 from qanat.connectors.formats.layout import LINE_ENDS
-from qanat.connectors.formats.sifting import Unreadable
 from qanat.model.errors import JobError
 
 _SHOWN_CHARACTERS = 80

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from qanat.connectors.formats.bad_records import require_values, sift_records
 from qanat.connectors.formats.cells.errors import BadCell, BadHeader
 from qanat.connectors.formats.cells.headers import column_names, match_header
 from qanat.connectors.formats.cells.inference import Inference, parse_inferred
@@ -27,7 +28,7 @@ from qanat.connectors.formats.delimited.rows import RowFinder, Rows
 from qanat.connectors.formats.delimited.splitting import spans_of
 from qanat.connectors.formats.lines import LinesBefore
 from qanat.connectors.formats.options import Reading
-from qanat.connectors.formats.sifting import Refusal, require_values, sift
+from qanat.connectors.sifting import Culprit
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import JobError
@@ -152,8 +153,8 @@ def _sifted(piece: Piece, read: Callable[[Block], T]) -> Iterator[T | BadRecord]
     line = piece.first_line if piece.file.size is None else None
     for block in blocks_of(piece):
         counted = block.start
-        for each in sift(block, read):
-            if isinstance(each, Refusal):
+        for each in sift_records(block, read):
+            if isinstance(each, Culprit):
                 start, text = each.record.first_row()
                 line, counted = (line or piece.line_at(block.offset)) + block.count_lines(counted, start), start
                 yield BadRecord(f"{piece.file.name}:{line}", each.error.cause, text)

@@ -7,6 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
+from qanat.connectors.formats.bad_records import Unreadable, require_values, sift_records
 from qanat.connectors.formats.cells.errors import BadCell
 from qanat.connectors.formats.cells.notes import Notes
 from qanat.connectors.formats.contract import BadRecord, FormatReader, InputFile
@@ -15,7 +16,7 @@ from qanat.connectors.formats.excel.sheet import Row, Sheet
 from qanat.connectors.formats.excel.tables import SheetTable
 from qanat.connectors.formats.excel.values import Cells, ColumnInference
 from qanat.connectors.formats.options import Reading
-from qanat.connectors.formats.sifting import Refusal, Unreadable, require_values, sift
+from qanat.connectors.sifting import Culprit
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
 from qanat.model.json import Json
@@ -55,8 +56,8 @@ class ExcelReader(FormatReader):
             places = dict(zip((column.name for column in columns), table.places_of(columns), strict=True))
             read = partial(self._batch, table, places, wanted)
             for rows in table.blocks(places.values()):
-                for each in sift(rows, read) if self._sets_rows_aside else [read(rows)]:
-                    if isinstance(each, Refusal):
+                for each in sift_records(rows, read) if self._sets_rows_aside else [read(rows)]:
+                    if isinstance(each, Culprit):
                         (row,) = each.record
                         yield BadRecord(sheet.place(row.number), each.error.cause, table.text_of(row))
                     else:

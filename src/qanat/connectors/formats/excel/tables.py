@@ -10,6 +10,7 @@ from itertools import chain
 
 import pyarrow as pa
 
+from qanat.connectors.formats.bad_records import Unreadable
 from qanat.connectors.formats.cells.errors import BadCell, BadHeader
 from qanat.connectors.formats.cells.headers import (
     column_names,
@@ -22,7 +23,6 @@ from qanat.connectors.formats.cells.headers import (
 from qanat.connectors.formats.excel.sheet import Row, Sheet, letters_of
 from qanat.connectors.formats.excel.values import Cells
 from qanat.connectors.formats.options import Reading
-from qanat.connectors.formats.sifting import Unreadable
 from qanat.data.batch import BATCH_BYTES
 from qanat.data.table import Column
 from qanat.model.errors import JobError

@@ -9,6 +9,7 @@ from itertools import islice
 
 import pyarrow as pa
 
+from qanat.connectors.formats.bad_records import Unreadable, require_values, sift_records
 from qanat.connectors.formats.cells.parsing import BadCell, parse_cells
 from qanat.connectors.formats.contract import BadRecord, FormatReader, InputFile
 from qanat.connectors.formats.json import chunks
@@ -20,7 +21,7 @@ from qanat.connectors.formats.json.suggesting import suggest_schema
 from qanat.connectors.formats.layout import Layout
 from qanat.connectors.formats.lines import LinesBefore
 from qanat.connectors.formats.options import Reading
-from qanat.connectors.formats.sifting import Refusal, Unreadable, require_values, sift
+from qanat.connectors.sifting import Culprit
 from qanat.data.json_values import Misfit
 from qanat.data.table import Column
 from qanat.data.types import TEMPORALS, DataType, Kind
@@ -74,7 +75,7 @@ class JsonReader(FormatReader):
             try:
                 for run in runs:
                     for each in parser.sifted(run) if self._sets_rows_aside else [parser.rows(run)]:
-                        if isinstance(each, Refusal):
+                        if isinstance(each, Culprit):
                             line = self._lines_before(file, start) + each.record.first_line
                             yield BadRecord(f"{file.name}:{line}", each.error.cause, each.record.text)
                         elif len(each):
@@ -109,10 +110,10 @@ class _Parser:
     def rows(self, run: Run) -> pa.RecordBatch:
         return self._completed(run, self._quick.read(run.objects()))
 
-    def sifted(self, run: Run) -> Iterator[pa.RecordBatch | Refusal[Run]]:
-        for each in sift(run, self._attempt):
+    def sifted(self, run: Run) -> Iterator[pa.RecordBatch | Culprit[Run, Unreadable]]:
+        for each in sift_records(run, self._attempt):
             if (
-                isinstance(each, Refusal)
+                isinstance(each, Culprit)
                 and isinstance(each.record, chunks.Lines)
                 and (several := each.record.several())
             ):

@@ -8,14 +8,15 @@ from functools import partial
 
 import pyarrow as pa
 
+from qanat.connectors.formats.bad_records import Unreadable, require_values, sift_records
 from qanat.connectors.formats.cells.parsing import BadCell
 from qanat.connectors.formats.compound import parse_any
 from qanat.connectors.formats.contract import BadRecord, FormatReader, InputFile
 from qanat.connectors.formats.options import Reading
-from qanat.connectors.formats.sifting import Refusal, Unreadable, require_values, sift
 from qanat.connectors.formats.xml.decoding import utf8_chunks
 from qanat.connectors.formats.xml.originals import Originals
 from qanat.connectors.formats.xml.records import Record, RecordFinder
+from qanat.connectors.sifting import Culprit
 from qanat.data.batch import BATCH_BYTES
 from qanat.data.table import Column
 from qanat.model.errors import JobError
@@ -51,8 +52,8 @@ class XmlReader(FormatReader):
         with file.open() as stream:
             chunks = utf8_chunks(stream, file.name, self._options.encoding, self._sets_rows_aside)
             for records in finder.batches(chunks, BATCH_BYTES):
-                for each in sift(records, read) if originals else [read(records)]:
-                    if isinstance(each, Refusal):
+                for each in sift_records(records, read) if originals else [read(records)]:
+                    if isinstance(each, Culprit):
                         assert originals
                         (row,) = each.record
                         yield BadRecord(

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from confluent_kafka import Message
 
 from qanat.connectors.contract import Reject
-from qanat.connectors.formats.sifting import NULL_REFUSED
+from qanat.connectors.formats.bad_records import NULL_REFUSED
 from qanat.connectors.kafka.formats import decoder_of
 from qanat.connectors.kafka.formats.contract import BadMessage, Decoded
 from qanat.connectors.kafka.options import Format
 from qanat.connectors.kafka.source.table import TopicTable
+from qanat.connectors.sifting import Culprit, in_halves, sift
 from qanat.data.batch import Batch
 from qanat.data.json_values import Misfit
 from qanat.data.kinds import RowKind
@@ -51,31 +52,32 @@ class TableRows:
             skipped[WITHOUT_VALUE] += len(messages) - len(valued)
             messages = valued
         for start in range(0, len(messages), self._most_messages):
-            yield from self._decode(messages[start : start + self._most_messages], skipped)
+            for each in sift(messages[start : start + self._most_messages], self._decode, BadMessage, in_halves):
+                if isinstance(each, Culprit):
+                    yield from self._pass_over(each.record[0], each.error, skipped)
+                else:
+                    yield from self._batch(*each, skipped)
 
-    def _decode(self, messages: Sequence[Message], skipped: Counter[str]) -> Iterator[Batch | Reject]:
-        try:
-            decoded = self._decoder.decode(messages)
-            if self._sets_rows_aside:
-                self._require_values(decoded)
-        except BadMessage as error:
-            bad = error
-        else:
-            if decoded.origins is not None:
-                skipped[WITHOUT_ROWS] += len(messages) - len(set(decoded.origins))
-            if len(decoded.columns[0]):
-                stamps = _stamps(messages, decoded)
-                origin = _origin(messages[0], pc.unique(stamps["Partition"]).to_pylist())
-                yield Batch.of(self._table, decoded.columns, decoded.kinds, stamps).coming_from(origin)
-            return
-        if half := len(messages) // 2:
-            yield from self._decode(messages[:half], skipped)
-            yield from self._decode(messages[half:], skipped)
-        elif self._sets_rows_aside:  # Even under `skip`: a job that has a place for bad rows drops none unrecorded.
+    def _decode(self, messages: Sequence[Message]) -> tuple[Sequence[Message], Decoded]:
+        decoded = self._decoder.decode(messages)
+        if self._sets_rows_aside:
+            self._require_values(decoded)
+        return messages, decoded
+
+    def _batch(self, messages: Sequence[Message], decoded: Decoded, skipped: Counter[str]) -> Iterator[Batch]:
+        if decoded.origins is not None:
+            skipped[WITHOUT_ROWS] += len(messages) - len(set(decoded.origins))
+        if len(decoded.columns[0]):
+            stamps = _stamps(messages, decoded)
+            origin = _origin(messages[0], pc.unique(stamps["Partition"]).to_pylist())
+            yield Batch.of(self._table, decoded.columns, decoded.kinds, stamps).coming_from(origin)
+
+    def _pass_over(self, message: Message, bad: BadMessage, skipped: Counter[str]) -> Iterator[Reject]:
+        if self._sets_rows_aside:  # Even under `skip`: a job that has a place for bad rows drops none unrecorded.
             reason = f"column {bad.column!r}: {bad.cause}" if bad.column else bad.cause
-            yield Reject(self.id, reason, _place(messages[0]), self._text_of(messages[0]))
+            yield Reject(self.id, reason, _place(message), self._text_of(message))
         else:
-            self._fail_or_skip(messages[0], bad)
+            self._fail_or_skip(message, bad)
             skipped[MALFORMED] += 1
 
     def _require_values(self, decoded: Decoded) -> None:

@@ -10,10 +10,11 @@ from qanat.connectors.mongodb.errors import translating
 from qanat.connectors.mongodb.sink.key_index import KeyIndex
 from qanat.connectors.mongodb.sink.options import MongoSinkOptions
 from qanat.connectors.mongodb.sink.sending import Refusal
-from qanat.connectors.mongodb.sink.statements import Statements, place_of, statements_of
+from qanat.connectors.mongodb.sink.statements import Statements, statements_of
 from qanat.connectors.sifting import sifted
 from qanat.data.batch import Batch
 from qanat.data.kinds import RowKind
+from qanat.data.places import place_of_change
 from qanat.model.errors import BadRow, concerning
 
 _UPDATE = [RowKind.UPDATE_BEFORE, RowKind.UPDATE_AFTER]
@@ -60,7 +61,7 @@ class Loader:
         self._indexed.add(batch.table.id)
 
     def _set_aside(self, change: Batch, fault: BadRow) -> None:
-        place = place_of(change, len(change) - 1, self._options)
+        place = place_of_change(change, [name for name in self._options.key if name in change.table.names])
         if self.take_reject is None:
             with concerning(change.table.id):
                 raise BadRow(fault.cause, at=place, fix=fault.fix or "correct the row, or set rejects.path in env")

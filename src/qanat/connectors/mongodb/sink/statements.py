@@ -12,7 +12,6 @@ from qanat.connectors.formats.columnar.arrays import BadValue
 from qanat.connectors.mongodb.names import is_plain
 from qanat.connectors.mongodb.sink.bson_columns import TRUE, ZERO, Values, array, document, encode, string
 from qanat.connectors.mongodb.sink.options import MongoSinkOptions
-from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.changes import is_removal
 from qanat.data.kinds import RowKind
@@ -54,16 +53,6 @@ def has_changes(batch: Batch) -> bool:
 
 def documents_of(batch: Batch, options: MongoSinkOptions) -> list[bytes]:
     return list(_documents(batch, options).encoded.to_pylist())
-
-
-def place_of(batch: Batch, row: int, options: MongoSinkOptions) -> str:
-    """Its table, and its key or else its first column."""
-    table = batch.table
-    names = [name for name in options.key if name in table.names] or table.names[:1]
-    if table.primary_key and not options.key:
-        names = table.primary_key.columns
-    values = " and ".join(f"{name} = {text.shown(batch.rows[name], row)}" for name in names)
-    return f"table {table.id}, the row with {values}"
 
 
 def _outcome(kinds: pa.Array, keys: Sequence[bytes]) -> tuple[list[int], list[int]]:

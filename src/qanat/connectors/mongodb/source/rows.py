@@ -10,11 +10,12 @@ import pyarrow as pa
 from bson.errors import InvalidBSON
 
 from qanat.connectors.contract import Reject
-from qanat.connectors.formats.sifting import NULL_REFUSED
+from qanat.connectors.formats.bad_records import NULL_REFUSED
 from qanat.connectors.mongodb.client import CODEC, Document
 from qanat.connectors.mongodb.extended_json import readable_text, shown
 from qanat.connectors.mongodb.source.columns import fields_of
 from qanat.connectors.mongodb.source.options import MongoSourceOptions
+from qanat.connectors.sifting import reject_or_raise
 from qanat.data.batch import BATCH_BYTES, Batch
 from qanat.data.json_values import Misfit
 from qanat.data.table import Table
@@ -88,11 +89,7 @@ class Rows:
 
     def _reject(self, document: Document, misfit: Misfit) -> Reject:
         origin = self._origin + (f", _id {shown(document['_id'])}" if "_id" in document else "")
-        field = f"field {'.'.join(map(str, misfit.path))}" if misfit.path else ""
-        if self._sets_rows_aside:
-            reason = ": ".join(filter(None, (field, misfit.cause)))
-            return Reject(self._table.id, reason, origin, readable_text(document))
+        field = f"field {'.'.join(map(str, misfit.path))}" if misfit.path else None
         fix = misfit.fix or "change the type in the schema, or leave the document out with match.query"
-        error = BadRow(misfit.cause, at=", ".join(filter(None, (origin, field))), fix=fix)
-        error.table = self._table.id
-        raise error
+        error = BadRow(misfit.cause, at=field, fix=fix)
+        return reject_or_raise(error, self._table.id, origin, readable_text(document), sets_aside=self._sets_rows_aside)

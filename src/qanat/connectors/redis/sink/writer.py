@@ -13,15 +13,16 @@ from qanat.connectors.redis.client.node import Node, Reply
 from qanat.connectors.redis.client.packing import Requests, command
 from qanat.connectors.redis.client.servers import Servers
 from qanat.connectors.redis.common_options import KeyType
-from qanat.connectors.redis.refusals import Refusal, attempted, shown
+from qanat.connectors.redis.names import shown
 from qanat.connectors.redis.sink.commands import requests_for
 from qanat.connectors.redis.sink.encoding import Encoder
 from qanat.connectors.redis.sink.fencing import take_over
 from qanat.connectors.redis.sink.keeping import Keeping
 from qanat.connectors.redis.sink.options import RedisSinkOptions
-from qanat.data import text
+from qanat.connectors.sifting import between_changes, placed, reject_of, sift
 from qanat.data.batch import Batch
 from qanat.data.kinds import RowKind
+from qanat.data.places import place_of_change
 from qanat.model.errors import BadRow, TransientError, concerning
 
 
@@ -46,8 +47,8 @@ class KeyWriter(FlushingWriter):
         start = 0
         while start < len(batch):
             part = _whole_changes(batch, start, self._options.batch_size)
-            for refusal in filter(None, attempted(part, self._write_all_or_none)):
-                self._refuse(refusal)
+            for culprit in filter(None, sift(part, self._write_all_or_none, BadRow, between_changes)):
+                self._refuse(culprit.record, culprit.error)
             start += len(part)
 
     def flush(self) -> None:
@@ -93,13 +94,10 @@ class KeyWriter(FlushingWriter):
             cause = f"the key {shown(keys[index].as_py())} holds a {found.decode()}, and not a {wanted}"
             raise BadRow(cause, fix="delete that key, or change key or data_type")
 
-    def _refuse(self, refusal: Refusal) -> None:
-        row, table = refusal.row, refusal.row.table
+    def _refuse(self, change: Batch, error: BadRow) -> None:
         if self._take_reject is None:
-            names = table.unique_keys[0].columns if table.unique_keys else table.names[:1]
-            values = ", ".join(f"{name} = {text.shown(row.rows[name], len(row) - 1)}" for name in names)
-            raise refusal.failure(table.id, f"table {table.id}, row with {values}")
-        self._take_reject(Reject(table.id, refusal.reason, row.origin, row))
+            raise placed(error, change.table.id, place_of_change(change))
+        self._take_reject(reject_of(change, error))
 
 
 def _whole_changes(batch: Batch, start: int, count: int) -> Batch:

@@ -11,15 +11,16 @@ import pyarrow.compute as pc
 
 from qanat.connectors.contract import Reject
 from qanat.connectors.documents import Documents, parse_exactly
+from qanat.connectors.formats.bad_records import NULL_REFUSED
 from qanat.connectors.formats.cells.kernels import null_where
 from qanat.connectors.formats.delimited.nesting import check_depth, element_of, parse_field
 from qanat.connectors.formats.json.scanning import BadJson
 from qanat.connectors.formats.options import Reading
-from qanat.connectors.formats.sifting import NULL_REFUSED
 from qanat.connectors.redis.common_options import Format
-from qanat.connectors.redis.refusals import Refusal, attempted, shown
+from qanat.connectors.redis.names import shown
 from qanat.connectors.redis.source.containers import MOST_HASH_BYTES
 from qanat.connectors.redis.source.options import RedisSourceOptions
+from qanat.connectors.sifting import Culprit, between_changes, reject_or_raise, sift
 from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.json_columns import json_texts
@@ -48,9 +49,9 @@ class Decoder:
             check_depth(column.name, column.type)
 
     def decode(self, entries: Batch) -> Iterator[Batch | Reject]:
-        for result in attempted(entries, self._rows) if len(entries) else ():
-            if isinstance(result, Refusal):
-                yield self._reject(result)
+        for result in sift(entries, self._rows, BadRow, between_changes) if len(entries) else ():
+            if isinstance(result, Culprit):
+                yield self._reject(result.record.rows, result.error)
             elif result is not None:
                 yield result
 
@@ -118,13 +119,10 @@ class Decoder:
         batches = list(self._readers[names].read(documents.to_pylist(), lambda _: ""))
         return {name: batch.rows[name] for batch in batches if isinstance(batch, Batch) for name in names}
 
-    def _reject(self, refusal: Refusal) -> Reject:
-        row = refusal.row.rows
+    def _reject(self, row: pa.RecordBatch, error: BadRow) -> Reject:
         origin = ", ".join(f"{part} {shown(row[part][0].as_py())}" for part in row.schema.names if part != "value")
-        if not self._sets_rows_aside:
-            raise refusal.failure(self._table.id, origin)
         value = _json_of(row["value"]) if self._options.reads_whole_hashes else row["value"]
-        return Reject(self._table.id, refusal.reason, origin, value[0].as_py().decode(errors="backslashreplace"))
+        return reject_or_raise(error, self._table.id, origin, value[0].as_py(), sets_aside=self._sets_rows_aside)
 
 
 def _texts(values: pa.Array, column: Column | None = None) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qanat.connectors.redis.client.node import Node, Reply
 from qanat.connectors.redis.common_options import KeyType
-from qanat.connectors.redis.refusals import shown
+from qanat.connectors.redis.names import shown
 from qanat.connectors.redis.source import entries
 from qanat.connectors.redis.source.position import Within
 from qanat.connectors.redis.source.sorting import Sorter, pieces
