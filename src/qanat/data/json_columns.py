@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from qanat.data import text
 from qanat.data.json_values import layout_of, write_text
-from qanat.data.maps import as_lists
+from qanat.data.lists import as_lists, with_items
 from qanat.data.types import FLOATS, NUMBERS, TEMPORALS, DataType, Kind
 from qanat.model.errors import JobError
 
@@ -59,10 +59,7 @@ def _json(values: pa.Array, type_: DataType) -> pa.Array:
 
 
 def _enclosed(opening: str, lists: pa.Array, items: pa.Array, closing: str) -> pa.Array:
-    ends = pc.cumulative_sum(pc.fill_null(pc.list_value_length(lists), 0))
-    offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
-    regrouped = pa.ListArray.from_arrays(offsets, items, mask=lists.is_null())
-    return text.joined(opening, pc.binary_join(regrouped, ","), closing)
+    return text.joined(opening, pc.binary_join(with_items(lists, items), ","), closing)
 
 
 def _quoted(texts: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
@@ -35,31 +35,16 @@ def by_case(is_special: pa.Array, values: pa.Array, special: Kernel, usual: Kern
     return pc.scatter(results, places.cast(pa.int64()))
 
 
-def with_items(lists: pa.Array, items: pa.Array) -> pa.Array:
-    """Lists as long as these, holding other items: one for each that `pc.list_flatten(lists)` gives."""
-    lengths = pc.fill_null(pc.list_value_length(lists), 0)
-    offsets = pa.concat_arrays([pa.array([0], pa.int32()), pc.cumulative_sum(lengths)])
-    return pa.ListArray.from_arrays(offsets, items, mask=lists.is_null())
-
-
-def filter_items(lists: pa.Array, is_kept: pa.Array) -> pa.Array:
-    """`is_kept` has a value for each item that `pc.list_flatten(lists)` gives."""
-    items = pc.list_flatten(lists)
-    kept_before = pa.concat_arrays([pa.array([0], pa.int32()), pc.cumulative_sum(is_kept.cast(pa.int32()))])
-    offsets = kept_before.take(with_items(lists, items).offsets)
-    return pa.ListArray.from_arrays(offsets, items.filter(is_kept), mask=lists.is_null())
-
-
-def parents_of(lengths: pa.Array) -> pa.Array:
-    """Each row's number, as often as its length says."""
-    offsets = pa.concat_arrays([pa.array([0], lengths.type), pc.cumulative_sum(lengths)])
-    return pc.list_parent_indices(pa.ListArray.from_arrays(offsets, pa.nulls(offsets[-1].as_py())))
-
-
-def side_by_side(columns: Sequence[pa.Array]) -> pa.Array:
-    """For each row, a list of its value in each column."""
-    width, count = len(columns), len(columns[0])
-    places = pa.arange(0, width * count)
-    by_row = pc.add(pc.multiply(pc.remainder(places, width), count), pc.divide(places, width))
-    offsets = pa.arange(0, width * count + 1, width).cast(pa.int32())
-    return pa.ListArray.from_arrays(offsets, pa.concat_arrays(columns).take(by_row))
+def first_failing(
+    values: pa.Array, attempt: Callable[[pa.Array], object], fault: type[Exception] = pa.ArrowInvalid
+) -> int:
+    """Arrow does not say which value it refuses, so the array is halved until one is left."""
+    start = 0
+    while len(values) > 1:
+        half = len(values) // 2
+        try:
+            attempt(pa.concat_arrays([values[:half]]))  # A slice would bring all its array's buffers.
+            start, values = start + half, values[half:]
+        except fault:
+            values = values[:half]
+    return start

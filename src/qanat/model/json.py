@@ -1,5 +1,6 @@
 """Whatever is stored as JSON, and the format version that it carries."""
 
+import json
 from typing import Any, TypeAlias
 
 from qanat.model.errors import JobError
@@ -14,3 +15,8 @@ def require_format(stored: Json, newest_known: int, what: str) -> None:
             f"this {what} has format {stored['format']}, and this Qanat reads up to format {newest_known}",
             fix="use the release of Qanat that wrote it, or a later one",
         )
+
+
+def compact(value: Json) -> str:
+    """Without spaces, and with every character as it is."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 
 import pyarrow as pa
 
 from qanat.data import text
 from qanat.data.batch import BATCH_BYTES, Batch, EncodedBatch
+from qanat.data.piecewise import first_failing
 from qanat.data.places import place_of, place_of_row
 from qanat.data.table import Column, Table
 from qanat.model.errors import JobError
@@ -81,16 +80,9 @@ def texts_of(batch: Batch, column: Column) -> pa.Array:
     from qanat.data.java.text import java_text
 
     values = values_of(batch, column)
-
-    def fails_by(row: int) -> bool:
-        with suppress(JobError):
-            java_text(values[: row + 1], column.type)
-            return False
-        return True
-
     try:
         return java_text(values, column.type)
     except JobError as error:
-        row = bisect_left(range(len(values)), True, key=fails_by)
+        row = first_failing(values, lambda part: java_text(part, column.type), JobError)
         cause = f"{error.cause}: {text.shown(values, row)}"
         raise JobError(cause, at=place_of_row(batch, row, column.name), fix=error.fix) from None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qanat.connectors.formats.json.connect import CONNECT, DEBEZIUM, logical_schema, plain_schema, with_schema
 from qanat.connectors.jdbc.address import Product
 from qanat.data import text
 from qanat.data.batch import Batch
@@ -18,22 +18,12 @@ from qanat.data.kinds import RowKind
 from qanat.data.table import DEFAULT_PATH, Column, Table
 from qanat.data.types import TEMPORALS, DataType, Kind, row_of
 from qanat.model.errors import JobError
-from qanat.model.json import Json
+from qanat.model.json import Json, compact
 
 _STRING, _BIGINT = DataType(Kind.STRING), DataType(Kind.BIGINT)
 MESSAGES = Table(DEFAULT_PATH, tuple(Column(name, _STRING) for name in ("topic", "key", "value")))
 _CONNECTORS = {Product.MYSQL: ("mysql", "mysql_binlog_source"), Product.POSTGRES: ("postgresql", "postgres_cdc_source")}
 """Each with the name that SeaTunnel gives its server."""
-_PLAIN = {
-    Kind.BOOLEAN: "boolean",
-    Kind.TINYINT: "int16",
-    Kind.SMALLINT: "int16",
-    Kind.INT: "int32",
-    Kind.BIGINT: "int64",
-    Kind.FLOAT: "float",
-    Kind.DOUBLE: "double",
-    Kind.BYTES: "bytes",
-}
 
 
 class Envelopes:
@@ -61,7 +51,7 @@ class Envelopes:
             "value": _struct(f"{self._topic}.Envelope", parts),
         }
         self._schemas = {
-            part: _compact(schema)
+            part: schema
             for part, schema in schemas.items()
             if properties.get(f"{part}.converter.schemas.enable", "true").lower() != "false"
         }
@@ -78,7 +68,7 @@ class Envelopes:
         is_snapshot = batch.stamps is None
         before = pc.if_else(is_update, pa.concat_arrays([rows[:1], rows[:-1]]), pc.if_else(is_gone, rows, "null"))
         op = pc.if_else(is_update, "u", pc.if_else(is_gone, "d", "r" if is_snapshot else "c"))
-        origin = _compact(self._origin | {"snapshot": str(is_snapshot).lower()}).removesuffix("}")
+        origin = compact(self._origin | {"snapshot": str(is_snapshot).lower()}).removesuffix("}")
         changed_at = now if batch.stamps is None else batch.stamps["EventTime"].cast(pa.string())
         values = text.joined(
             *('{"before":', before, ',"after":', pc.if_else(is_gone, "null", rows)),
@@ -90,7 +80,7 @@ class Envelopes:
 
     def _with_schema(self, part: str, payloads: pa.Array) -> pa.Array:
         schema = self._schemas.get(part)
-        return text.joined(f'{{"schema":{schema},"payload":', payloads, "}") if schema else payloads
+        return with_schema(schema, payloads) if schema else payloads
 
 
 def _objects(batch: Batch, columns: Sequence[Column]) -> pa.Array:
@@ -125,24 +115,18 @@ def _field(column: Column) -> Json:
 
 def _type(type_: DataType, is_in_milliseconds: bool = False) -> Json:
     logical = {
-        Kind.DATE: ("int32", "Date"),
-        Kind.TIME: ("int64", "MicroTime"),
-        Kind.TIMESTAMP: ("int64", "Timestamp" if is_in_milliseconds else "MicroTimestamp"),
-        Kind.TIMESTAMP_TZ: ("string", "ZonedTimestamp"),
+        Kind.DATE: (Kind.INT, "Date"),
+        Kind.TIME: (Kind.BIGINT, "MicroTime"),
+        Kind.TIMESTAMP: (Kind.BIGINT, "Timestamp" if is_in_milliseconds else "MicroTimestamp"),
+        Kind.TIMESTAMP_TZ: (Kind.STRING, "ZonedTimestamp"),
     }.get(type_.kind)
     if logical:
-        return {"type": logical[0], "name": f"io.debezium.time.{logical[1]}", "version": 1}
+        return logical_schema(logical[0], DEBEZIUM + logical[1])
     if type_.kind is Kind.DECIMAL:  # Its values are numbers, as under the converter's decimal.format = NUMERIC.
-        parameters = {"scale": str(type_.scale or 0)}
-        return {
-            "type": "bytes",
-            "name": "org.apache.kafka.connect.data.Decimal",
-            "version": 1,
-            "parameters": parameters,
-        }
+        return logical_schema(Kind.BYTES, CONNECT + "Decimal") | {"parameters": {"scale": str(type_.scale or 0)}}
     if type_.kind is Kind.ARRAY:
         return {"type": "array", "items": _type(type_.children[0]) | {"optional": True}}
-    return {"type": _PLAIN.get(type_.kind, "string")}
+    return plain_schema(Kind.SMALLINT if type_.kind is Kind.TINYINT else type_.kind)  # Debezium has no int8.
 
 
 def _named(name: str, type_: str) -> Json:
@@ -151,7 +135,3 @@ def _named(name: str, type_: str) -> Json:
 
 def _struct(name: str, fields: list[Json], *, is_optional: bool = False) -> Json:
     return {"type": "struct", "fields": fields, "optional": is_optional, "name": name}
-
-
-def _compact(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

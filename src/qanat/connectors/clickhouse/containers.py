@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.data.maps import as_lists
+from qanat.data.lists import as_lists, offsets_of
 
 
 def children_of(values: pa.Array) -> list[pa.Array]:
@@ -20,8 +20,7 @@ def children_of(values: pa.Array) -> list[pa.Array]:
 def with_children(values: pa.Array, children: Sequence[pa.Array], field_names: Sequence[str]) -> pa.Array:
     if pa.types.is_struct(values.type):
         return pa.StructArray.from_arrays(children, field_names, mask=values.is_null() if values.null_count else None)
-    ends = pc.cumulative_sum(pc.fill_null(pc.list_value_length(as_lists(values)), 0))
-    offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
+    offsets = offsets_of(as_lists(values))
     return (pa.MapArray if pa.types.is_map(values.type) else pa.ListArray).from_arrays(offsets, *children)
 
 

@@ -8,8 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from qanat.connectors.elasticsearch.mappings import Field, field_at
-from qanat.data.maps import as_lists
-from qanat.data.piecewise import with_items
+from qanat.data.lists import as_lists, offsets_of, with_items
 from qanat.data.types import DataType, Kind
 
 
@@ -36,7 +35,7 @@ def with_leaves(
         case Kind.MAP:
             keys, items = (lists := as_lists(values)).flatten().flatten()
             items = with_leaves(items, type_.children[1], {}, change)
-            return pa.MapArray.from_arrays(with_items(lists, keys).offsets, keys, items, mask=values.is_null())
+            return pa.MapArray.from_arrays(offsets_of(lists), keys, items, mask=values.is_null())
         case Kind.ROW if type_.names:
             fields = zip(type_.names, values.flatten(), type_.children, strict=True)
             children = [with_leaves(inner, child, field_at(field, name), change) for name, inner, child in fields]

@@ -7,8 +7,9 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.fitting.fit import Fit, each_distinct, unlike
+from qanat.connectors.fitting.fit import Fit, unlike
 from qanat.data import text
+from qanat.data.piecewise import for_each_distinct
 from qanat.data.table import Column
 from qanat.data.types import Kind
 
@@ -23,9 +24,9 @@ def are_held_by(column: Column) -> bool:
 def as_numbers(values: pa.Array, how: Fit) -> pa.Array:
     """Decimal digits."""
     if not text.is_text(values):
-        return each_distinct(values, lambda bits: str(int.from_bytes(bits)), pa.string())
+        return for_each_distinct(values, lambda bits: str(int.from_bytes(bits)), pa.string())
     how.refuse(pc.or_(unlike(values, "[01]+"), pc.greater(pc.binary_length(values), _MOST_BITS)), "is not a number")
-    return each_distinct(values, lambda bits: str(int(bits, 2)), pa.string())
+    return for_each_distinct(values, lambda bits: str(int(bits, 2)), pa.string())
 
 
 def as_digits(values: pa.Array, how: Fit) -> pa.Array:
@@ -34,14 +35,16 @@ def as_digits(values: pa.Array, how: Fit) -> pa.Array:
     declared = _BIT_STRING.fullmatch((how.target if is_fixed else how.source).native or "")
     width = int(declared[1] or 1) if declared else 1
     if pa.types.is_binary(values.type):
-        return each_distinct(values, lambda bits: f"{int.from_bytes(bits):0{width}b}", pa.string())
-    return each_distinct(_unsigned(values, how), lambda number: f"{number:0{width}b}", pa.string())
+        return for_each_distinct(values, lambda bits: f"{int.from_bytes(bits):0{width}b}", pa.string())
+    return for_each_distinct(_unsigned(values, how), lambda number: f"{number:0{width}b}", pa.string())
 
 
 def as_bytes(values: pa.Array, how: Fit) -> pa.Array:
     """From binary digits, booleans or integers. With no leading zero bytes."""
     numbers = as_numbers(values, how) if text.is_text(values) else _unsigned(values, how)
-    return each_distinct(numbers, lambda number: int(number).to_bytes((int(number).bit_length() + 7) // 8), pa.binary())
+    return for_each_distinct(
+        numbers, lambda number: int(number).to_bytes((int(number).bit_length() + 7) // 8), pa.binary()
+    )
 
 
 def _unsigned(values: pa.Array, how: Fit) -> pa.Array:

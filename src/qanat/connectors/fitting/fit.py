@@ -73,10 +73,5 @@ def is_whole(values: pa.Array) -> bool:
     return bool(pa.types.is_integer(values.type) or pa.types.is_boolean(values.type))
 
 
-def each_distinct(values: pa.Array, convert: Callable[[Any], object], type_: pa.DataType) -> pa.Array:
-    encoded = values.dictionary_encode()
-    return pa.array(map(convert, encoded.dictionary.to_pylist()), type_).take(encoded.indices)
-
-
 def unlike(values: pa.Array, pattern: str) -> pa.Array:
     return pc.invert(pc.match_substring_regex(values, f"^(?:{pattern})$"))

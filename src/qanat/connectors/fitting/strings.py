@@ -12,6 +12,7 @@ from qanat.connectors.fitting import bits
 from qanat.connectors.fitting.fit import Fit, Misfit, is_whole
 from qanat.connectors.losses import Loss
 from qanat.data import json_values, text
+from qanat.data.lists import with_items
 from qanat.data.types import Kind
 
 
@@ -96,6 +97,4 @@ def to_array_literals(values: pa.Array, how: Fit, fit: Callable[[pa.Array, Fit],
         raise Misfit(row, f"has an item that {misfit.reason}", misfit.loss, column=target.name) from None
     escaped = pc.replace_substring_regex(text.render(items), r'(["\\])', r"\\\1")
     quoted = pc.fill_null(text.joined('"', escaped, '"'), "NULL")
-    ends = pc.cumulative_sum(pc.fill_null(pc.list_value_length(values), 0))
-    lists = pa.ListArray.from_arrays(pa.concat_arrays([pa.array([0], pa.int32()), ends]), quoted, mask=values.is_null())
-    return text.joined("{", pc.binary_join(lists, ","), "}")
+    return text.joined("{", pc.binary_join(with_items(values, quoted), ","), "}")

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from qanat.data.java.patterns import Replacement, pattern_of
 from qanat.data.java.pieces import one_of
-from qanat.data.piecewise import Kernel, by_case, filter_items, for_each_distinct
+from qanat.data.lists import filter_items
+from qanat.data.piecewise import Kernel, by_case, for_each_distinct
 
 _TEXTS = pa.list_(pa.string())
 _NO_TEXT = pa.scalar(None, pa.string())

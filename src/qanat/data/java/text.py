@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data.json_values import layout_of
-from qanat.data.maps import as_lists
-from qanat.data.piecewise import by_case, with_items
+from qanat.data.lists import as_lists, with_items
+from qanat.data.piecewise import by_case
 from qanat.data.text import is_text, joined
 from qanat.data.types import FLOATS, TEMPORALS, DataType, Kind
 from qanat.model.errors import JobError

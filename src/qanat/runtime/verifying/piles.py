@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from qanat.data.batch import BATCH_BYTES, Batch
 from qanat.data.digests import part_of
-from qanat.data.piecewise import parents_of
+from qanat.data.lists import parents_of
 from qanat.data.table import Table
 from qanat.model.errors import TransientError
 

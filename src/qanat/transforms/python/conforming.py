@@ -8,22 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data import text
-from qanat.data.maps import as_lists
-from qanat.data.types import MAX_DECIMAL_DIGITS, NUMBERS, DataType, Kind, array_of, decimal, map_of, row_of
+from qanat.data.arrow_types import counterpart
+from qanat.data.lists import as_lists, offsets_of
+from qanat.data.types import MAX_DECIMAL_DIGITS, NUMBERS, DataType, Kind
 
-_KINDS = {
-    pa.null(): Kind.NULL,
-    pa.bool_(): Kind.BOOLEAN,
-    pa.int8(): Kind.TINYINT,
-    **dict.fromkeys((pa.int16(), pa.uint8()), Kind.SMALLINT),
-    **dict.fromkeys((pa.int32(), pa.uint16()), Kind.INT),
-    **dict.fromkeys((pa.int64(), pa.uint32()), Kind.BIGINT),
-    **dict.fromkeys((pa.float16(), pa.float32()), Kind.FLOAT),
-    pa.float64(): Kind.DOUBLE,
-    **dict.fromkeys((pa.string(), pa.large_string(), pa.string_view()), Kind.STRING),
-    **dict.fromkeys((pa.binary(), pa.large_binary(), pa.binary_view()), Kind.BYTES),
-    **dict.fromkeys((pa.date32(), pa.date64()), Kind.DATE),
-}
 _ARROW_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
 
 
@@ -32,28 +20,10 @@ class Unfit(ValueError):
 
 
 def type_of(arrow: pa.DataType) -> DataType:
-    types = pa.types
-    if types.is_dictionary(arrow):
-        return type_of(arrow.value_type)
-    if types.is_map(arrow):
-        return map_of(type_of(arrow.key_type), type_of(arrow.item_type))
-    if types.is_list(arrow) or types.is_large_list(arrow) or types.is_fixed_size_list(arrow):
-        return array_of(type_of(arrow.value_type))
-    if types.is_struct(arrow) and 0 < len(set(arrow.names)) == arrow.num_fields:
-        return row_of({field.name: type_of(field.type) for field in arrow})
-    if types.is_decimal(arrow) and 0 <= arrow.scale <= arrow.precision <= MAX_DECIMAL_DIGITS:
-        return decimal(arrow.precision, arrow.scale)
-    if types.is_uint64(arrow):
-        return decimal(20, 0)
-    if types.is_timestamp(arrow):
-        return DataType(Kind.TIMESTAMP_TZ if arrow.tz else Kind.TIMESTAMP)
-    if types.is_time(arrow):
-        return DataType(Kind.TIME)
-    if types.is_fixed_size_binary(arrow):
-        return DataType(Kind.BYTES)
-    if isinstance(arrow, pa.BaseExtensionType) or arrow not in _KINDS:
+    is_odd_decimal = pa.types.is_decimal(arrow) and not 0 <= arrow.scale <= arrow.precision <= MAX_DECIMAL_DIGITS
+    if is_odd_decimal or (type_ := counterpart(arrow, type_of)) is None:
         raise Unfit(f"has the Arrow type {arrow}, which no column can have")
-    return DataType(_KINDS[arrow])
+    return type_
 
 
 def conformed(values: pa.Array, wanted: pa.DataType) -> pa.Array:
@@ -72,20 +42,15 @@ def conformed(values: pa.Array, wanted: pa.DataType) -> pa.Array:
         fields = [conformed(child, field.type) for child, field in zip(values.flatten(), wanted, strict=True)]
         return pa.StructArray.from_arrays(fields, fields=list(wanted), mask=mask)
     if type_.kind is Kind.ARRAY:
-        return pa.ListArray.from_arrays(_offsets(values), conformed(values.flatten(), wanted.value_type), mask=mask)
+        return pa.ListArray.from_arrays(offsets_of(values), conformed(values.flatten(), wanted.value_type), mask=mask)
     if type_.kind is Kind.MAP:
         entries = as_lists(values)
         keys, items = entries.flatten().flatten()
         keys, items = conformed(keys, wanted.key_type), conformed(items, wanted.item_type)
-        return pa.MapArray.from_arrays(_offsets(entries), keys, items, mask=mask)
+        return pa.MapArray.from_arrays(offsets_of(entries), keys, items, mask=mask)
     if (cast := _cast_exactly(values, wanted)) is None:
         raise Unfit(f"has the value {_first_changed(values, wanted)}, which {type_} cannot hold exactly")
     return cast
-
-
-def _offsets(lists: pa.Array) -> pa.Array:
-    ends = pc.cumulative_sum(pc.fill_null(pc.list_value_length(lists), 0)).cast(pa.int32())
-    return pa.concat_arrays([pa.array([0], pa.int32()), ends])
 
 
 def _cast_exactly(values: pa.Array, wanted: pa.DataType) -> pa.Array | None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data.batch import BATCH_BYTES, Batch
-from qanat.data.piecewise import parents_of
+from qanat.data.lists import parents_of
 from qanat.data.table import Column, Table
 from qanat.data.types import Kind
 from qanat.transforms.sql.binding import Binder

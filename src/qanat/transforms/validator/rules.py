@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from qanat.data.batch import Batch
 from qanat.data.java.matching import ArrayPattern
-from qanat.data.maps import as_lists
+from qanat.data.lists import as_lists
 from qanat.data.table import Column
 from qanat.transforms.steps import texts_of
 from qanat.transforms.validator.options import Rule

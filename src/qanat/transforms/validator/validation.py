@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from qanat.data.places import place_of, place_of_row
 from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind, row_of
 from qanat.model.errors import JobError
+from qanat.model.json import compact
 from qanat.transforms.columns import STRING, required_column
 from qanat.transforms.steps import bounded
 from qanat.transforms.validator.options import DataValidatorOptions
@@ -105,4 +105,4 @@ def _checks(table: Table, options: DataValidatorOptions) -> Iterator[Check]:
 
 def _entry(check: Check) -> str:
     entry = {"field_name": check.column.name, "error_message": check.message}
-    return json.dumps(entry, ensure_ascii=False, separators=(",", ":"))
+    return compact(entry)

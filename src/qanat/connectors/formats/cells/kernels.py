@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.formats.cells.errors import Refused
+from qanat.data.piecewise import first_failing
 from qanat.data.text import first_where
 
 Rewrite = tuple[str, str]
@@ -80,8 +81,4 @@ def cast_or_none(values: pa.Array, type_: pa.DataType) -> pa.Array | None:
 def cast_or_refuse(values: pa.Array, type_: pa.DataType, why: str, fix: str | None = None) -> pa.Array:
     if (result := cast_or_none(values, type_)) is not None:
         return result
-    low, high = 0, len(values)
-    while high - low > 1:  # Arrow does not say which value it refused.
-        middle = (low + high) // 2
-        low, high = (low, middle) if cast_or_none(values[low:middle], type_) is None else (middle, high)
-    raise Refused(low, why, fix)
+    raise Refused(first_failing(values, lambda part: part.cast(type_)), why, fix)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data import text
-from qanat.data.maps import as_lists
+from qanat.data.lists import as_lists, offsets_of
 
 
 class BadValue(Exception):
@@ -26,32 +26,18 @@ def refuse(mask: pa.Array, values: pa.Array, reason: str, fix: str | None = None
         raise BadValue(row, f"{text.shown(values, row)} {reason}", fix)
 
 
-def first_failing(values: pa.Array, attempt: Callable[[pa.Array], object]) -> int:
-    """Arrow does not say which value it refuses, so the array is halved until one is left."""
-    start = 0
-    while len(values) > 1:
-        half = len(values) // 2
-        try:
-            attempt(pa.concat_arrays([values[:half]]))
-            start, values = start + half, values[half:]
-        except pa.ArrowInvalid:
-            values = values[:half]
-    return start
-
-
-def with_items(values: pa.Array, *changes: Callable[[pa.Array], pa.Array]) -> pa.Array:
+def with_changed_items(values: pa.Array, *changes: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Lists with their items changed, or maps with their keys and their values changed."""
     lists, is_map = as_lists(values), pa.types.is_map(values.type)
-    ends = pc.cumulative_sum(pc.fill_null(pc.list_value_length(lists), 0)).cast(pa.int32())
+    offsets = offsets_of(lists)
     items = lists.flatten()
     try:
         changed = [change(part) for change, part in zip(changes, items.flatten() if is_map else [items], strict=True)]
     except BadValue as bad:
-        row = None if bad.row is None else text.first_where(pc.greater(ends, bad.row))
+        row = None if bad.row is None else text.first_where(pc.greater(offsets[1:], bad.row))
         raise BadValue(row, bad.cause, bad.fix) from None
     if is_map and changed[0].null_count:
         raise BadValue(None, "a key of a map would become NULL")
-    offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
     return (pa.MapArray if is_map else pa.ListArray).from_arrays(offsets, *changed, mask=values.is_null())
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.formats.cells.parsing import BadCell, parse_cells
-from qanat.connectors.formats.columnar.arrays import BadValue, first_failing, nanosecond_texts, refuse, with_items
+from qanat.connectors.formats.columnar.arrays import BadValue, nanosecond_texts, refuse, with_changed_items
 from qanat.connectors.formats.columnar.matching import places_of
 from qanat.connectors.formats.layout import Layout
 from qanat.data import text
@@ -18,6 +18,7 @@ from qanat.data.batch import arrow_type
 from qanat.data.java.text import java_text
 from qanat.data.json_columns import json_texts
 from qanat.data.json_values import layout_of
+from qanat.data.piecewise import first_failing
 from qanat.data.types import FLOATS, INTEGERS, NUMBERS, TEMPORALS, DataType, Kind
 
 _STRING = DataType(Kind.STRING)
@@ -59,7 +60,7 @@ class Conversion:
     def _container(self, values: pa.Array, source: DataType, target: DataType) -> pa.Array:
         if target.kind is not Kind.ROW:
             pairs = zip(source.children, target.children, strict=True)
-            return with_items(values, *(partial(self._inner, source=old, target=new) for old, new in pairs))
+            return with_changed_items(values, *(partial(self._inner, source=old, target=new) for old, new in pairs))
         places = places_of(target.names, source.names, target.names if self.by_position and self.is_declared else ())
         lacks_some, has_more = None in places, not set(places).issuperset(range(len(source.names)))
         if (lacks_some and has_more) or ((lacks_some or has_more) and not self.is_declared):

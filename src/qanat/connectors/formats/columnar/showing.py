@@ -6,7 +6,7 @@ import json
 
 import pyarrow as pa
 
-from qanat.data.maps import as_lists
+from qanat.data.lists import as_lists
 from qanat.model.json import Json
 
 

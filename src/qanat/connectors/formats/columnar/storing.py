@@ -9,7 +9,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal, InvalidOperation
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.formats.columnar.arrays import BadValue, refuse, with_items
+from qanat.connectors.formats.columnar.arrays import BadValue, refuse, with_changed_items
 from qanat.data import text
 from qanat.data.table import Column, Table
 from qanat.model.errors import JobError
@@ -64,7 +64,7 @@ def _container(values: pa.Array, wanted: pa.DataType, allow_loss: bool) -> pa.Ar
         fields = [stored(field, own.type, allow_loss) for field, own in zip(values.flatten(), wanted, strict=True)]
         return pa.StructArray.from_arrays(fields, wanted.names, mask=values.is_null())
     types = (wanted.key_type, wanted.item_type) if pa.types.is_map(wanted) else (wanted.value_type,)
-    return with_items(values, *(lambda items, type_=type_: stored(items, type_, allow_loss) for type_ in types))
+    return with_changed_items(values, *(lambda items, type_=type_: stored(items, type_, allow_loss) for type_ in types))
 
 
 def _temporals(texts: pa.Array, wanted: pa.DataType, allow_loss: bool) -> pa.Array:

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from qanat.connectors.formats import Format
 from qanat.connectors.formats.cells.errors import BadCell
 from qanat.connectors.formats.cells.rendering import render_cells
-from qanat.connectors.formats.delimited.nesting import blaming_parents, offsets_of, separator
+from qanat.connectors.formats.delimited.nesting import blaming_parents, separator
 from qanat.connectors.formats.layout import LINE_ENDS
 from qanat.connectors.formats.options import QuoteMode, Writing
 from qanat.data.json_values import layout_of
-from qanat.data.maps import as_lists
+from qanat.data.lists import as_lists, offsets_of
 from qanat.data.text import bytes_of, first_where, joined, shown
 from qanat.data.types import DataType, Kind
 

@@ -17,6 +17,7 @@ from qanat.connectors.formats.cells.parsing import parse_cells
 from qanat.connectors.formats.options import Reading
 from qanat.data.batch import arrow_type
 from qanat.data.json_values import layout_of
+from qanat.data.lists import offsets_of
 from qanat.data.text import first_where, is_text, shown
 from qanat.data.types import TEMPORALS, DataType, Kind
 from qanat.model.errors import JobError
@@ -45,12 +46,6 @@ def blaming_parents(lists: pa.Array) -> Iterator[None]:
     except BadCell as error:
         error.row = pc.list_parent_indices(lists)[error.row].as_py()
         raise
-
-
-def offsets_of(lists: pa.Array) -> pa.Array:
-    """Into the flattened items."""
-    lengths = pc.fill_null(pc.list_value_length(lists), 0)
-    return pa.concat_arrays([pa.array([0], pa.int32()), pc.cumulative_sum(lengths)])
 
 
 def parse_field(texts: pa.Array, type_: DataType, options: Reading, level: int = 0) -> pa.Array:

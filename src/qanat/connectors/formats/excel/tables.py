@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
@@ -26,6 +25,7 @@ from qanat.connectors.formats.options import Reading
 from qanat.data.batch import BATCH_BYTES
 from qanat.data.table import Column
 from qanat.model.errors import JobError
+from qanat.model.json import compact
 
 log = logging.getLogger(__name__)
 
@@ -102,9 +102,7 @@ class SheetTable:
     def text_of(self, row: Row) -> str:
         """A JSON object of its cells, by their columns' letters."""
         (texts,) = self._shown([row])
-        return json.dumps(
-            {letters_of(place): text for place, text in texts.items()}, ensure_ascii=False, separators=(",", ":")
-        )
+        return compact({letters_of(place): text for place, text in texts.items()})
 
     def _first_rows(self) -> list[Row]:
         rows: list[Row] = []

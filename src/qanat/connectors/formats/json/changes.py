@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from typing import BinaryIO, NamedTuple
 
@@ -18,6 +17,7 @@ from qanat.data.batch import Batch
 from qanat.data.changes import is_removal
 from qanat.data.kinds import RowKind
 from qanat.data.table import Table, TablePath
+from qanat.model.json import compact
 
 ROW, OLD = "\0row\0", "\0old\0"
 
@@ -117,4 +117,4 @@ def ending_of(format_: Format, path: TablePath) -> str:
     names = {"database": path.database, "table": path.name}
     is_debezium = format_ is Format.DEBEZIUM_JSON
     rest = {"source": {"schema": path.schema, **names}, "ts_ms": None} if is_debezium else {**names, "ts": None}
-    return "," + json.dumps(rest, ensure_ascii=False, separators=(",", ":"))[1:]
+    return "," + compact(rest)[1:]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyiceberg import types as ice
 from pyiceberg.schema import Schema
 
-from qanat.connectors.formats.columnar.arrays import BadValue, refuse, with_items
+from qanat.connectors.formats.columnar.arrays import BadValue, refuse, with_changed_items
 from qanat.connectors.formats.columnar.storing import stored
 from qanat.connectors.iceberg.sink.definition import Mapped
 from qanat.connectors.iceberg.tables.reading import CONVERSION
@@ -79,7 +79,7 @@ def as_stored(values: pa.Array, type_: ice.IcebergType) -> pa.Array:
         inner = [_child(each, child, is_there) for each, child in zip(values.flatten(), children, strict=True)]
         return pa.StructArray.from_arrays(inner, fields=list(wanted), mask=values.is_null())
     if children:
-        return with_items(values, *(partial(_child, field=child) for child in children)).cast(wanted)
+        return with_changed_items(values, *(partial(_child, field=child) for child in children)).cast(wanted)
     if isinstance(type_, ice.UUIDType):
         refuse(pc.invert(pc.match_substring_regex(values, _UUID)), values, "is not a UUID")
         return pa.array([each and uuid.UUID(each).bytes for each in values.to_pylist()], wanted)

@@ -14,7 +14,7 @@ from pyiceberg.table import Table
 from pyiceberg.table.name_mapping import MappedField
 
 from qanat.connectors.formats.batching import evened
-from qanat.connectors.formats.columnar.arrays import BadValue, with_items
+from qanat.connectors.formats.columnar.arrays import BadValue, with_changed_items
 from qanat.connectors.formats.columnar.converting import Conversion
 from qanat.connectors.formats.columnar.parquet import OpenParquetFile
 from qanat.connectors.formats.columnar.reading import OpenFile
@@ -142,7 +142,7 @@ def _arranged(
             partial(_arranged, stored=own, type_=child.field_type, mapping=mapped.get(child.field_id, []))
             for own, child in zip(inner, children, strict=True)
         )
-        return with_items(values, *steps)
+        return with_changed_items(values, *steps)
     if isinstance(type_, ice.UUIDType) and not isinstance(values, pa.ExtensionArray):
         return pa.ExtensionArray.from_storage(pa.uuid(), values.cast(pa.binary(16)))
     if isinstance(type_, ice.TimeType) and pa.types.is_integer(values.type):  # As ORC keeps it.

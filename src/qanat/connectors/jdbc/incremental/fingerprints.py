@@ -11,10 +11,10 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.fitting.fit import each_distinct
 from qanat.data import text
 from qanat.data.batch import Batch, arrow_type
 from qanat.data.json_columns import json_texts
+from qanat.data.piecewise import for_each_distinct
 from qanat.data.table import Column
 from qanat.data.types import Kind
 from qanat.model.errors import JobError
@@ -59,7 +59,7 @@ def _spelled(values: pa.Array, column: Column) -> pa.Array:
             raise JobError(
                 cause, at=f"column {column.name}", fix="give the target a key, or cast it to text in a query"
             )
-        values = each_distinct(values, lambda one: _respelled(one, column), pa.string())
+        values = for_each_distinct(values, lambda one: _respelled(one, column), pa.string())
     elif column.type.children:
         return json_texts(values, column.type)
     elif pa.types.is_binary(values.type):

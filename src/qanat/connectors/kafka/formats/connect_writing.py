@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from decimal import Context
 from functools import cached_property
 
 import pyarrow as pa
 
+from qanat.connectors.formats.json.connect import CONNECT, DEBEZIUM, logical_schema, plain_schema, with_schema
 from qanat.connectors.formats.json.writing import objects_of
 from qanat.connectors.kafka.formats.contract import Encoder
-from qanat.connectors.kafka.formats.logical import CONNECT, DEBEZIUM
 from qanat.data import text
 from qanat.data.batch import Batch, arrow_type
 from qanat.data.json_values import layout_of
@@ -20,16 +19,6 @@ from qanat.data.types import MAX_DECIMAL_DIGITS, DataType, Kind
 from qanat.model.errors import JobError
 from qanat.model.json import Json
 
-_PLAIN = {
-    Kind.BOOLEAN: "boolean",
-    Kind.TINYINT: "int8",
-    Kind.SMALLINT: "int16",
-    Kind.INT: "int32",
-    Kind.BIGINT: "int64",
-    Kind.FLOAT: "float",
-    Kind.DOUBLE: "double",
-    Kind.BYTES: "bytes",
-}
 # Connect's own times hold only milliseconds.
 _COUNTED = {
     Kind.DATE: (Kind.INT, CONNECT + "Date"),
@@ -43,13 +32,12 @@ class ConnectEncoder(Encoder):
     def encode(self, batch: Batch) -> pa.Array:
         pairs = [self._physical(*each) for each in zip(self.table.columns, batch.rows.columns, strict=True)]
         table = replace(self.table, columns=tuple(column for column, _ in pairs))
-        return text.joined(self._start, objects_of(table, [values for _, values in pairs]), "}")
+        return with_schema(self._schema, objects_of(table, [values for _, values in pairs]))
 
     @cached_property
-    def _start(self) -> str:
+    def _schema(self) -> Json:
         fields = [{**_column_schema(column.type), "field": column.name} for column in self.table.columns]
-        schema = {"type": "struct", "fields": fields, "optional": False}
-        return f'{{"schema":{json.dumps(schema, ensure_ascii=False, separators=(",", ":"))},"payload":'
+        return {"type": "struct", "fields": fields, "optional": False}
 
     def _physical(self, column: Column, values: pa.Array) -> tuple[Column, pa.Array]:
         type_ = column.type
@@ -75,18 +63,17 @@ def _with_decimals_as_text(type_: DataType) -> DataType:
 
 def _column_schema(type_: DataType) -> Json:
     if type_.kind in _COUNTED:
-        kind, name = _COUNTED[type_.kind]
-        return {**_schema(DataType(kind)), "name": name, "version": 1}
+        return {**logical_schema(*_COUNTED[type_.kind]), "optional": True}
     if type_.precision is not None:
         parameters = {"scale": str(type_.scale), "connect.decimal.precision": str(type_.precision)}
-        return {**_schema(DataType(Kind.BYTES)), "name": CONNECT + "Decimal", "version": 1, "parameters": parameters}
+        return {**logical_schema(Kind.BYTES, CONNECT + "Decimal"), "parameters": parameters, "optional": True}
     return _schema(type_)
 
 
 def _schema(type_: DataType) -> Json:
     """Inside an array, map or row, decimals and times are strings."""
     type_ = layout_of(type_)
-    schema: Json = {"type": _PLAIN.get(type_.kind, "string")}
+    schema = plain_schema(type_.kind)
     if type_.kind is Kind.ARRAY:
         schema = {"type": "array", "items": _schema(type_.children[0])}
     elif type_.kind is Kind.MAP:

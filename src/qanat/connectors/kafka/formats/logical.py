@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
+from qanat.connectors.formats.json.connect import CONNECT, DEBEZIUM
 from qanat.connectors.kafka.formats.contract import BadMessage
 from qanat.data.json_values import layout_of
 from qanat.data.types import NUMBERS, DataType, Kind
@@ -18,7 +19,6 @@ log = logging.getLogger(__name__)
 
 Convert = Callable[[Json], Json]
 
-CONNECT, DEBEZIUM = "org.apache.kafka.connect.data.", "io.debezium.time."
 _EPOCH = datetime(1970, 1, 1)
 _DATES = (CONNECT + "Date", DEBEZIUM + "Date")
 _UNITS = {"": 3, "Micro": 6, "Nano": 9}

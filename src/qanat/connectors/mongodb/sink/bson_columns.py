@@ -15,7 +15,7 @@ from qanat.connectors.mongodb.sink.fitting import decimal_bytes, milliseconds, u
 from qanat.data import text
 from qanat.data.json_columns import json_texts
 from qanat.data.json_values import layout_of
-from qanat.data.maps import as_lists
+from qanat.data.lists import as_lists
 from qanat.data.types import FLOATS, INTEGERS, TEMPORALS, DataType, Kind
 
 Bytes: TypeAlias = "pa.Array | bytes"

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.formats import Format as FileFormat
-from qanat.connectors.formats.delimited.fields import Fields
-from qanat.connectors.formats.delimited.nesting import check_depth
+from qanat.connectors.formats.delimited.messages import BadField, MessageWriter
 from qanat.connectors.formats.json.writing import objects_of
-from qanat.connectors.formats.options import Writing
 from qanat.connectors.redis.client.packing import joined
 from qanat.connectors.redis.common_options import Format
 from qanat.connectors.redis.sink.mapping import Template, mapping_of
@@ -50,9 +44,8 @@ class Encoder:
         self._table = table
         self._most_bytes = most_bytes
         self._mapping = mapping_of(options, table)
-        self._may_be_empty: set[str] = set()
-        for column in table.columns if options.format is Format.TEXT else ():
-            check_depth(column.name, column.type)
+        is_text = options.format is Format.TEXT
+        self._text = MessageWriter(table.columns, options.field_delimiter, self._warn_of_empty) if is_text else None
 
     def encode(self, batch: Batch) -> Writes:
         mapping = self._mapping
@@ -77,8 +70,8 @@ class Encoder:
             if not self._options.removes_by_value:
                 values = pc.if_else(removals, b"", values)
             return self._fitting(_required(values, column, "value"), "value")
-        if self._options.format is Format.TEXT:
-            return self._fitting(self._delimited(batch), "value")
+        if self._text:
+            return self._fitting(self._delimited(self._text, batch), "value")
         return self._fitting(self._objects(batch), "value")
 
     def _spread(self, batch: Batch, removals: pa.Array) -> dict[str, pa.Array]:
@@ -97,17 +90,14 @@ class Encoder:
                 _texts(batch, column)  # It tells a bad row from a bad column.
             raise
 
-    def _delimited(self, batch: Batch) -> pa.Array:
-        columns, delimiter = self._table.columns, self._options.field_delimiter
-        if [column.type.kind for column in columns] in ([Kind.STRING], [Kind.BYTES]):
-            return _required(_plain(batch, columns[0]), columns[0], "value")
-        # A value ends by itself, so the delimiter is the only mark that a field may not hold.
-        layout = Writing.model_construct(format=FileFormat.TEXT, row_delimiter=delimiter)
-        fields = []
-        for column, values in zip(columns, batch.rows.columns, strict=True):
-            with _blaming(column, "write json, or choose another field_delimiter"):
-                fields.append(Fields(layout, None, partial(self._warn_of_empty, column.name)).of(values, column.type))
-        return text.joined(*fields, separator=delimiter)
+    def _delimited(self, writer: MessageWriter, batch: Batch) -> pa.Array:
+        if writer.is_one_value:
+            [column] = self._table.columns
+            return _required(_plain(batch, column), column, "value")
+        try:
+            return writer.write(batch.rows.columns)
+        except BadField as bad:
+            raise BadRow(bad.cause, at=f"column {bad.column}", fix=bad.fix) from None
 
     def _fitting(self, values: pa.Array, what: str) -> pa.Array:
         """The server answers a longer one by hanging up, which would pass for an outage."""
@@ -120,9 +110,7 @@ class Encoder:
         return values.view(pa.binary())
 
     def _warn_of_empty(self, column: str) -> None:
-        if column not in self._may_be_empty:
-            self._may_be_empty.add(column)
-            log.warning("table %s, column %s: as text, an empty value reads back as NULL", self._table.id, column)
+        log.warning("table %s, column %s: as text, an empty value reads back as NULL", self._table.id, column)
 
 
 def _plain(batch: Batch, column: Column) -> pa.Array:
@@ -136,8 +124,10 @@ def _texts(batch: Batch, column: Column) -> pa.Array:
         if column.type.children:
             objects_of(replace(batch.table, columns=(column,)), [values])  # It refuses a verbatim array.
         return values
-    with _blaming(column):
+    try:
         texts = json_texts(values, column.type)
+    except JobError as error:
+        raise BadRow(error.cause, at=f"column {column.name}", fix=error.fix) from None
     return pc.if_else(values.is_valid(), texts if layout_of(column.type).children else pc.ascii_trim(texts, '"'), None)
 
 
@@ -146,11 +136,3 @@ def _required(values: pa.Array, column: Column, what: str) -> pa.Array:
         fix = "filter such rows out, or give them a value, with a transform"
         raise BadRow(f"it is NULL, and a {what} in Redis cannot be", at=f"column {column.name}", fix=fix)
     return values
-
-
-@contextmanager
-def _blaming(column: Column, fix: str | None = None) -> Iterator[None]:
-    try:
-        yield
-    except JobError as error:
-        raise BadRow(error.cause, at=f"column {column.name}", fix=fix or error.fix) from None

@@ -12,10 +12,8 @@ import pyarrow.compute as pc
 from qanat.connectors.contract import Reject
 from qanat.connectors.documents import Documents, parse_exactly
 from qanat.connectors.formats.bad_records import NULL_REFUSED
-from qanat.connectors.formats.cells.kernels import null_where
-from qanat.connectors.formats.delimited.nesting import check_depth, element_of, parse_field
+from qanat.connectors.formats.delimited.messages import BadField, MessageReader
 from qanat.connectors.formats.json.scanning import BadJson
-from qanat.connectors.formats.options import Reading
 from qanat.connectors.redis.common_options import Format
 from qanat.connectors.redis.names import shown
 from qanat.connectors.redis.source.containers import MOST_HASH_BYTES
@@ -26,7 +24,7 @@ from qanat.data.batch import Batch
 from qanat.data.json_columns import json_texts
 from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind, map_of
-from qanat.model.errors import BadRow, JobError
+from qanat.model.errors import BadRow
 
 _STRING = DataType(Kind.STRING)
 _OBJECT = r"(?s)^\s*\{.*\}\s*$"
@@ -45,8 +43,9 @@ class Decoder:
         self._rest = [column for column in table.columns if column.name != options.key_column]
         if options.reads_fields:
             self._named["field"] = self._rest.pop(0)
-        for column in self._rest if options.format is Format.TEXT else ():
-            check_depth(column.name, column.type)
+        self._text: MessageReader | None = None
+        if options.format is Format.TEXT:
+            self._text = MessageReader(self._rest, options.field_delimiter, inner_rows_may_be_ragged=False)
 
     def decode(self, entries: Batch) -> Iterator[Batch | Reject]:
         for result in sift(entries, self._rows, BadRow, between_changes) if len(entries) else ():
@@ -75,7 +74,7 @@ class Decoder:
             len(self._rest) == 1 and (is_lone_text or first.name == options.single_field_name)
         ):
             return {first.name: self._plain(values, first)}
-        return self._from_delimited(_texts(values)) if options.format is Format.TEXT else self._from_json(values)
+        return self._from_delimited(self._text, _texts(values)) if self._text else self._from_json(values)
 
     def _from_json(self, values: pa.Array) -> Arrays:
         """A value that is an array holds several rows, unless something else must be lined up with them."""
@@ -88,10 +87,11 @@ class Decoder:
                 values = pc.if_else(is_object, texts, _objects(texts, self._table.column(single)))
         return self._read(values, self._rest)
 
-    def _from_delimited(self, texts: pa.Array) -> Arrays:
-        """As in SeaTunnel, missing fields at the end are null and extra ones are ignored."""
-        fields = pc.split_pattern(texts, self._options.field_delimiter)
-        return {column.name: _cells(element_of(fields, place), column) for place, column in enumerate(self._rest)}
+    def _from_delimited(self, reader: MessageReader, texts: pa.Array) -> Arrays:
+        try:
+            return {column.name: values for column, values in zip(self._rest, reader.read(texts), strict=True)}
+        except BadField as bad:
+            raise BadRow(bad.cause, at=f"column {bad.column}", fix=bad.fix) from None
 
     def _from_hashes(self, hashes: pa.Array) -> Arrays:
         if hashes.null_count:
@@ -151,10 +151,3 @@ def _whole_documents(texts: pa.Array, column: Column) -> pa.Array:
 def _json_of(hashes: pa.Array) -> pa.Array:
     """As bytes, since they need not be UTF-8."""
     return json_texts(hashes.view(pa.map_(pa.string(), pa.string())), map_of(_STRING, _STRING)).view(pa.binary())
-
-
-def _cells(texts: pa.Array, column: Column) -> pa.Array:
-    try:
-        return parse_field(null_where(texts, pc.equal(texts, "")), column.type, Reading.model_construct())
-    except JobError as bad:
-        raise BadRow(bad.cause, at=f"column {column.name}", fix="correct the value, or its type in `schema`") from None

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.data.batch import arrow_type
-from qanat.data.piecewise import parents_of, side_by_side
+from qanat.data.lists import parents_of, side_by_side
 from qanat.data.types import FLOATS, INTEGERS, NUMBERS, DataType, Kind, array_of
 from qanat.transforms.sql.functions.table import ANYTHING, Group, Takes, function
 from qanat.transforms.sql.operators import casts, comparisons

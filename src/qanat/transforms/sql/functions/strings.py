@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from qanat.data.java.text import java_text
 from qanat.data.java.utf16 import is_ascii
-from qanat.data.piecewise import by_case, filter_items, for_each_distinct, with_items
+from qanat.data.lists import filter_items, with_items
+from qanat.data.piecewise import by_case, for_each_distinct
 from qanat.data.text import bytes_of
 from qanat.data.types import DataType, Kind
 from qanat.transforms.sql.functions.settings import Kernel, with_settings

@@ -10,7 +10,8 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.data.piecewise import by_case, parents_of, side_by_side, with_items
+from qanat.data.lists import offsets_of, parents_of, side_by_side, with_items
+from qanat.data.piecewise import by_case
 from qanat.data.types import NUMBERS, DataType, Kind
 from qanat.transforms.sql.functions.settings import Kernel, in_groups, nulls, with_settings
 from qanat.transforms.sql.functions.table import AS_BIGINT, TEXT, Group, Takes, function
@@ -66,7 +67,7 @@ def _sums(vectors: pa.Array, terms: pa.Array) -> pa.Array:
     doubles = memoryview(pa.concat_arrays([terms.cast(pa.float64())]).buffers()[1] or b"").cast("B")
     doubles = doubles[: 8 * len(terms)].cast("d")  # type: ignore[assignment]
     add = sum if pc.is_finite(terms).false_count else math.fsum  # fsum raises for opposite infinities.
-    sums = [add(doubles[start:end]) for start, end in pairwise(with_items(vectors, terms).offsets.to_pylist())]
+    sums = [add(doubles[start:end]) for start, end in pairwise(offsets_of(vectors).to_pylist())]
     return pc.if_else(vectors.is_valid(), pa.array(sums, pa.float64()), None)
 
 
