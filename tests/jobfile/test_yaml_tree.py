@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from qanat.jobfile.tree import to_plain
-from qanat.jobfile.yaml_tree import MAX_FILE_BYTES, read_yaml
+from qanat.jobfile.yaml_tree import MAX_FILE_BYTES, parse_yaml, read_yaml
 from qanat.model.errors import ConfigError
 
 TEXT = "http:\n  port: 8080\n  name: größe\n"
@@ -43,6 +43,14 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
 @pytest.mark.parametrize("value", ["007", "1e3", "0x1F", "yes", "1_000", "12:30", "2024-13-45", "1.10", "="])
 def test_a_value_stays_as_it_was_written(read, value):
     assert read(f"password: {value}") == {"password": value}
+
+
+@pytest.mark.parametrize("value", ["größe 😀", "[a, {b: 1}]", "{b: , c: true}", "!", "|\n  one\n  two", "&x ~", "'?'"])
+def test_values_and_their_places_are_the_same_with_either_parser(value):
+    text = f"ü: {value}\nlast: 1.50\n"
+    not_for_libyaml = f"{text}#\t\n"
+
+    assert repr(parse_yaml(text, "f", tells_kinds=True)) == repr(parse_yaml(not_for_libyaml, "f", tells_kinds=True))
 
 
 @pytest.mark.parametrize("content", ["", "# nothing\n", "---\n"])

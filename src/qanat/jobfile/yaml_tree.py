@@ -27,6 +27,7 @@ _PASTED = (
     (re.compile(r" *+[\w.-]++\uff1a"), "this key ends in a full-width colon", "use a plain colon and a space"),
     (re.compile("`(?=``)"), "this is a Markdown fence", "remove the lines of backticks"),
 )
+_READ_OTHERWISE_BY_LIBYAML = re.compile("[\t\ufeff]|[|>][-+0-9]*#")
 _BLANK_REST = re.compile(r"[ \t]*+[#\n\0]")
 
 
@@ -51,7 +52,8 @@ def parse_yaml(text: str, file: str, max_values: int = MAX_VALUES, *, tells_kind
     """With `tells_kinds`, unquoted numbers and booleans are marked as such. They too keep their text."""
     composer, expander = _Composer(text, file), _Expander(file, max_values, _KINDS if tells_kinds else {})
     try:
-        documents = [document for document in map(expander.expand, composer.documents()) if not is_null(document)]
+        nodes = _composed_by_libyaml(text) or composer.documents()
+        documents = [document for document in map(expander.expand, nodes) if not is_null(document)]
     except yaml.MarkedYAMLError as error:
         raise _pasted(text, file) or _malformed(error, file) from None
     except (ValueError, OverflowError):  # PyYAML lets these through for an escape past Unicode's end.
@@ -95,6 +97,35 @@ def _require_shallow(depth: int, at: Location) -> None:
     if depth > MAX_NESTING:
         fix = "look for brackets that are never closed, or an alias inside its own anchor"
         raise ConfigError(f"values nest deeper than the limit of {MAX_NESTING} here", at=at, fix=fix)
+
+
+def _composed_by_libyaml(text: str) -> list[yaml.Node] | None:
+    """Several times as fast. None leaves the text to `_Composer`, which also says better what is wrong."""
+    try:
+        return list(yaml.compose_all(text, yaml.CSafeLoader)) if _suits_libyaml(text) else None
+    except (yaml.YAMLError, ValueError):
+        return None
+
+
+def _suits_libyaml(text: str) -> bool:
+    """Its composer recurses in C, with no limit. And it reads tabs, tags and some values in brackets otherwise."""
+    if not yaml.__with_libyaml__ or _READ_OTHERWISE_BY_LIBYAML.search(text):
+        return False
+    in_brackets = [False]
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        if len(in_brackets) > MAX_NESTING or getattr(event, "tag", None):
+            return False
+        if isinstance(event, yaml.CollectionStartEvent):
+            in_brackets.append(bool(event.flow_style))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            in_brackets.pop()
+        elif in_brackets[-1] and isinstance(event, yaml.ScalarEvent) and _is_doubtful(event):
+            return False
+    return True
+
+
+def _is_doubtful(scalar: yaml.ScalarEvent) -> bool:
+    return not scalar.style and (not scalar.value or "?" in scalar.value)
 
 
 class _Composer(yaml.SafeLoader):
