@@ -50,7 +50,7 @@ def cluster_client(files: Files, cluster_name: str | None) -> HttpClient:
 
 def engine_keys_if_readable(files: Files) -> Keys:
     """The file holds the server's password, so it is often closed to the users who only submit."""
-    is_closed = files.engine and os.path.exists(files.engine) and not os.access(files.engine, os.R_OK)
+    is_closed = files.engine and os.path.exists(files.engine) and not os.access(files.engine, os.R_OK)  # noqa: PTH110
     return (replace(files, engine=None) if is_closed else files).engine_keys()
 
 
