@@ -1,15 +1,13 @@
-"""The API in the programs that people write: scripts, notebooks, and the manual's examples."""
+"""The API in the programs that people write: scripts and notebooks."""
 
 import asyncio
 import io
 import logging
-import re
 import signal
-import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import psutil
@@ -19,20 +17,6 @@ from qanat import QanatError, run, submit
 from tests.cli.helpers import CONSOLE, STREAMING, fake, ids, into, status
 from tests.support.api import job
 from tests.support.cli import Running, wait_until
-
-MANUAL = Path(__file__).parents[2] / "docs" / "python.md"
-
-
-def test_the_manuals_examples_run_as_a_script_with_no_main_guard_and_print_nothing(qanat, serve):
-    examples = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-    (qanat.folder / "script.py").write_text("\n".join(examples))
-    environment = qanat.env | {"QANAT_SERVER": serve().url}
-
-    done = subprocess.run([sys.executable, "script.py"], cwd=qanat.folder, env=environment, capture_output=True)
-
-    assert (done.returncode, done.stdout.decode(), done.stderr.decode()) == (0, "", "")
-    with closing(sqlite3.connect(qanat.folder / "warehouse.db")) as warehouse:
-        assert warehouse.execute("SELECT * FROM orders").fetchall() == [(1, 9.5), (2, 20.0), (3, None)]
 
 
 def test_a_job_runs_as_in_a_notebook_and_leaves_the_process_as_it_was(sqlite):

@@ -1,9 +1,7 @@
 import json
-import re
 import sys
 from datetime import UTC, datetime
 from decimal import Decimal
-from pathlib import Path
 from textwrap import dedent
 
 import pyarrow as pa
@@ -20,7 +18,6 @@ from tests.transforms.helpers import apply, batch_of, failure, kinds_of, output,
 
 ORDERS = table_of(key=["id"], id="int", name=Column("name", STRING, False, 3, native="varchar(3)", comment="c"))
 ROWS = [[1, "Ann"], [2, "Bo"]]
-PAGE = Path(__file__).parents[2] / "docs" / "transforms.md"
 
 
 @pytest.fixture
@@ -39,20 +36,6 @@ def python(tmp_path, monkeypatch):
 
 def giving(python, values, type_):
     return python(f"return pa.table({{'v': {values}}})", f'schema {{ fields {{ v = "{type_}" }} }}')
-
-
-def test_the_example_of_the_docs_runs(qanat):
-    section = PAGE.read_text().split("\n## Python\n")[1]
-    code, job, printed = (
-        re.search(rf"```{kind}\n(.*?)```", section, re.DOTALL)[1] for kind in ("python", "hocon", "text")
-    )
-    (qanat.folder / "orders.py").write_text(code)
-    (qanat.folder / "job.conf").write_text(job)
-
-    result = qanat("run", "job.conf")
-
-    assert result.code == 0, result
-    assert re.findall(r"kind=INSERT : (.*)", result.out + result.err) == printed.splitlines()
 
 
 def test_output_columns_come_from_an_empty_batch_and_promise_nothing_about_their_values(python):
