@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -66,18 +67,21 @@ def assert_it_works(venv, qanat, new_database):
     return check
 
 
-def test_it_runs_a_job_when_installed_from_a_wheel(venv, assert_it_works, tmp_path):
+def test_it_is_whole_and_runs_a_job_when_installed_from_a_wheel(venv, assert_it_works, tmp_path):
     pip(venv, "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT)
     [wheel] = tmp_path.glob("qanat-*-py3-none-any.whl")
 
     install(venv, wheel)
 
+    files = (path for path in (CHECKOUT / "src/qanat").rglob("*") if path.is_file() and path.suffix != ".pyc")
+    with zipfile.ZipFile(wheel) as archive:  # Templates, static files and migrations too.
+        assert {path.relative_to(CHECKOUT / "src").as_posix() for path in files} <= set(archive.namelist())
     assert_it_works()
 
 
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="this copy is not a git checkout")
 def test_it_runs_a_job_when_installed_from_a_git_url(venv, assert_it_works):
     """This installs the last commit, so it also catches a file that was never added."""
-    install(venv, f"git+{CHECKOUT.as_uri()}")
+    install(venv, f"qanat @ git+{CHECKOUT.as_uri().replace('://', '://localhost')}")  # Older pips need a host.
 
     assert_it_works()
