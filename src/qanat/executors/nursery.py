@@ -17,6 +17,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from functools import partial
 
 from qanat.model.confinement import handed_down
 from qanat.model.pandas_hiding import PANDAS, hide_pandas, show_pandas
@@ -33,7 +34,7 @@ class Nursery:
 
     def __init__(self, *, is_for_one_job: bool = False) -> None:
         """One job's `preload` comes before any fork, so there is time to start again if it asks for pandas."""
-        self._hides_pandas = is_for_one_job
+        self._is_for_one_job = self._hides_pandas = is_for_one_job
         self._lock = threading.Lock()
         self._loaded: set[str] = set()
         self._start()
@@ -42,7 +43,9 @@ class Nursery:
         self._loaded.clear()
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._socket.settimeout(_START_SECONDS)
-        program = f"from {__name__} import serve; serve({theirs.fileno()}, {self._hides_pandas})"
+        program = (
+            f"from {__name__} import serve; serve({theirs.fileno()}, {self._is_for_one_job}, {self._hides_pandas})"
+        )
         command = [sys.executable, "-P", "-c", program]
         environment = {name: value for name, value in os.environ.items() if name not in OWN_VARIABLES}
         environment |= handed_down()
@@ -115,7 +118,7 @@ class Nursery:
         self._process.wait()
 
 
-def serve(descriptor: int, hides_pandas: bool) -> None:
+def serve(descriptor: int, is_for_one_job: bool, hides_pandas: bool) -> None:
     for number in _SHIELDED:
         signal.signal(number, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _SHIELDED)
@@ -127,6 +130,7 @@ def serve(descriptor: int, hides_pandas: bool) -> None:
 
     adopt_orphans()
     json_form()
+    work = partial(process.serve, is_for_one_job=is_for_one_job)
     children: set[int] = set()
     with socket.socket(fileno=descriptor) as supervisor, suppress(OSError):
         while True:
@@ -138,7 +142,7 @@ def serve(descriptor: int, hides_pandas: bool) -> None:
                         with suppress(Exception):  # The attempt that needs it will say why.
                             importlib.import_module(module)
                 case ["fork", niceness]:
-                    pid = _fork(supervisor, descriptors, process.serve, int(niceness), children)
+                    pid = _fork(supervisor, descriptors, work, int(niceness), children)
                     supervisor.send(str(pid).encode())
                 case ["reap", child]:
                     supervisor.send(str(_reap(int(child), children)).encode())

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import pyarrow as pa
 
+from qanat.connectors.spares import SPARES
 from qanat.model.assignment import Assignment
 from qanat.model.errors import QanatError, TransientError
 from qanat.model.records import AttemptState, Outcome, RunKind
@@ -23,7 +24,7 @@ from qanat.runtime.link import Link, LinkLogHandler, Stopped
 log = logging.getLogger(__name__)
 
 
-def serve(connection: socket.socket) -> NoReturn:
+def serve(connection: socket.socket, is_for_one_job: bool) -> NoReturn:
     link = Link(Channel(connection))
     logging.basicConfig(handlers=[LinkLogHandler(link)], format="%(message)s", level=logging.ERROR, force=True)
     logging.getLogger("qanat").setLevel(logging.DEBUG)
@@ -32,8 +33,12 @@ def serve(connection: socket.socket) -> NoReturn:
     threading.excepthook = _log_thread_fault
     if find_spec("dateutil") is None:
         sys.modules["dateutil"] = None  # type: ignore[assignment]  # Or Arrow searches the disk for it at each scalar.
+    SPARES.are_kept = True
     while True:
-        link.tell(_carry_out(link.next_assignment(), link))
+        outcome = _carry_out(link.next_assignment(), link)
+        if is_for_one_job or outcome.state is not AttemptState.SUCCEEDED:
+            SPARES.close()  # The process may be killed next, and MySQL counts a client that leaves without a word.
+        link.tell(outcome)
         pa.default_memory_pool().release_unused()
 
 

@@ -170,6 +170,18 @@ class Session(ABC):
     def activity(self, tag: Tag) -> Activity | None:
         return None
 
+    @property
+    def can_serve_again(self) -> bool:
+        """Whether `wipe` and `renew` could make it what a new connection would be."""
+        return False
+
+    def wipe(self) -> None:  # noqa: B027
+        """Let go of all that it has set, made and locked, its tag too."""
+
+    def renew(self, writes: bool) -> bool:
+        """After `wipe`. False if a new connection would now differ."""
+        return False
+
     def rest(self) -> None:  # noqa: B027
         """Between transactions: until its next use, hold nothing that keeps other processes out."""
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from qanat.connectors.contract import Activity, Endpoint, Fence
 from qanat.connectors.jdbc.address import Address
 from qanat.connectors.jdbc.dialect import MissingDatabase, Session, Tag, dialect_of
+from qanat.connectors.jdbc.loans import Loan, borrow
 from qanat.data.table import TablePath
 from qanat.model.errors import QanatError
 
@@ -18,14 +19,11 @@ class JdbcEndpoint(Endpoint):
         self.dialect = dialect_of(address)
 
     def connect(self, fence: Fence | None, *, writes: bool = False) -> Session:
-        session: Session = self.dialect.connect(self.address, writes)
-        try:
-            if fence:
-                session.wear(Tag.of(fence))
-        except BaseException:
-            session.close()
-            raise
-        return session
+        """A session of its own, whose `close` ends its connection."""
+        return self.borrow(fence, writes=writes, is_reusable=False).session
+
+    def borrow(self, fence: Fence | None, *, writes: bool = False, is_reusable: bool = True) -> Loan:
+        return borrow(self.dialect, self.address, Tag.of(fence) if fence else None, writes, is_reusable)
 
     def activity(self, fence: Fence) -> Activity | None:
         with self.connect(None) as session:

@@ -25,6 +25,7 @@ from qanat.connectors.jdbc.altering import Alteration, check_for_query
 from qanat.connectors.jdbc.commit_table import CommitTable, definition, ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog, Denied, MissingDatabase, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
+from qanat.connectors.jdbc.loans import Loan
 from qanat.connectors.jdbc.mapping import address_for, database_for, target_name
 from qanat.connectors.jdbc.mirroring import Mirror
 from qanat.connectors.jdbc.preparing import Target
@@ -76,7 +77,7 @@ class JdbcSink(JdbcEndpoint, Sink):
         if options.query or options.replaces_rows or options.schema_save_mode is SchemaSaveMode.RECREATE_SCHEMA:
             return ()
         self._aim_at(tables)
-        with suppress(MissingDatabase), self.connect(None) as session:
+        with suppress(MissingDatabase), self.borrow(None) as session:
             return preparing.references_among(self.dialect.catalog(session), options, tables)
         return ()
 
@@ -207,7 +208,7 @@ class JdbcSink(JdbcEndpoint, Sink):
     def open(self, tables: Sequence[Table], state: Json, fence: Fence) -> FlushingWriter | TransactionalWriter:
         self._aim_at(tables)
         with ExitStack() as unless_opened:
-            session = unless_opened.enter_context(self.connect(fence, writes=True))
+            session = unless_opened.enter_context(loan := self._borrow_to_write(fence))
             if (place := self._place(session, tables)) != state["place"]:
                 raise JobError(
                     f"this run has been writing to {state['place']}, and would now write to {place}",
@@ -219,8 +220,8 @@ class JdbcSink(JdbcEndpoint, Sink):
         session.rest()
         is_spooled = self.dialect.locks_whole_database
         if path := state["commit_table"]:
-            return CheckpointingWriter(session, writers, is_spooled, CommitTable(session, TablePath(*path), fence))
-        return ReplayingWriter(session, writers, is_spooled, fence)
+            return CheckpointingWriter(loan, writers, is_spooled, CommitTable(session, TablePath(*path), fence))
+        return ReplayingWriter(loan, writers, is_spooled, fence)
 
     def alter(self, change: TableChange, tables: Sequence[Table], state: Json, fence: Fence) -> None:
         if self._options.query:
@@ -252,7 +253,7 @@ class JdbcSink(JdbcEndpoint, Sink):
                 session.limit_lock_waits(True)
                 replacing.finish(self.dialect.catalog(session), replacement, {table.id for table in tables}, fence)
         # Every row is in. Tidying that fails is left to a later job.
-        with suppress(Denied, TransientError), self.connect(fence, writes=True) as session:
+        with suppress(Denied, TransientError), self._borrow_to_write(fence) as session:
             session.limit_lock_waits(True)
             CommitTable(session, path, fence).retire()
 
@@ -276,14 +277,18 @@ class JdbcSink(JdbcEndpoint, Sink):
             )
         self.address = address_for(options, tables[0]) if spans_databases else addresses[0]
 
-    def _connect_or_create(self, table: Table, fence: Fence) -> Session:
+    def _borrow_to_write(self, fence: Fence) -> Loan:
+        """A user's own statements may change a session in ways that no wipe undoes."""
+        return self.borrow(fence, writes=True, is_reusable=not (self._options.query or self._options.custom_sql))
+
+    def _connect_or_create(self, table: Table, fence: Fence) -> Loan:
         if self._creates_tables:
             try:
-                return self.connect(fence, writes=True)
+                return self._borrow_to_write(fence)
             except MissingDatabase:
                 with self._connect_beside(table) as session:
                     self.dialect.catalog(session).create_database(self.address.database or "")
-        return self.connect(fence, writes=True)
+        return self._borrow_to_write(fence)
 
     def _connect_beside(self, table: Table) -> Session:
         """To the server of a database that does not exist yet."""

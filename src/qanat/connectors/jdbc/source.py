@@ -12,6 +12,7 @@ from qanat.connectors.failed_tables import FailedTables
 from qanat.connectors.jdbc.dialect import Catalog, Selection, Session
 from qanat.connectors.jdbc.discovery import discover, with_keys_that_hold
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
+from qanat.connectors.jdbc.loans import Loan
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.splitting import Splitter, share_out
 from qanat.connectors.jdbc.sql_text import sole_statement
@@ -42,7 +43,7 @@ class JdbcSource(JdbcEndpoint, Source):
 
     def describe(self, fence: Fence | None = None) -> Sequence[Table]:
         tables = []
-        with self.connect(fence) as session:
+        with self.borrow(fence) as session:
             catalog = self.dialect.catalog(session)
             for table, entry in discover(catalog, self.options, self.failed):
                 self.entries[table.id] = entry
@@ -61,7 +62,7 @@ class JdbcSource(JdbcEndpoint, Source):
 
     def divide(self, tables: Sequence[Table], pace: Pace, fence: Fence) -> Sequence[Share]:
         pieces = []
-        with self.connect(fence) as session:
+        with self.borrow(fence) as session:
             catalog = self.dialect.catalog(session)
             for number, table in enumerate(tables):
                 if table.id not in self.failed:
@@ -137,21 +138,23 @@ class _SplitReader(Reader):
         self._work = work
         self._done = done
         self._fence = fence
-        self._session: Session | None = None
+        self._loan: Loan | None = None
 
     def __iter__(self) -> Iterator[Event]:
         splits = self._work["splits"]
         for position in range(self._done, len(splits)):
             number, *split = splits[position]
             if (table := self._tables[number]).id not in self._source.failed:
-                self._session = self._session or self._source.connect(self._fence)
+                loan = self._loan = self._loan or self._source.borrow(self._fence)
                 with concerning(table.id), naming(table.id):
-                    yield from self._source.read(self._session, table, self._work["queries"][str(number)], split)
+                    yield from self._source.read(loan.session, table, self._work["queries"][str(number)], split)
             yield Mark(position + 1)
+        if self._loan:
+            self._loan.give_back()
 
     def close(self) -> None:
-        if self._session:
-            self._session.close()
+        if self._loan:
+            self._loan.close()
 
 
 def _read_at_once(batches: Iterator[Batch]) -> Iterator[Batch]:

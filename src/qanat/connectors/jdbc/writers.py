@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from qanat.connectors.contract import Fence, FlushingWriter, Reject, TransactionalWriter, Writer
 from qanat.connectors.jdbc.commit_table import CommitTable
-from qanat.connectors.jdbc.dialect import Session
+from qanat.connectors.jdbc.loans import Loan
 from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.connectors.sifting import sifted
 from qanat.connectors.spool import Spool
@@ -17,9 +17,10 @@ from qanat.model.progress import Checkpoint
 
 
 class _SessionWriter(Writer):
-    def __init__(self, session: Session, writers: TableWriters, is_spooled: bool) -> None:
+    def __init__(self, loan: Loan, writers: TableWriters, is_spooled: bool) -> None:
         """A spooling writer holds its rows back until it commits, and so holds no lock while it waits for more."""
-        self._session = session
+        self._loan = loan
+        self._session = loan.session
         self._writers = writers
         self._spool = Spool() if is_spooled else None
         self._spooled_rejects = Spool() if is_spooled else None
@@ -59,7 +60,9 @@ class _SessionWriter(Writer):
             self._writers.write_rejects(batch)
 
     def close(self) -> None:
-        self._session.close()
+        if not self._is_in_transaction:
+            self._loan.give_back()
+        self._loan.close()
         for spool in filter(None, (self._spool, self._spooled_rejects)):
             spool.close()
 
@@ -102,8 +105,8 @@ class _SessionWriter(Writer):
 
 
 class CheckpointingWriter(_SessionWriter, TransactionalWriter):
-    def __init__(self, session: Session, writers: TableWriters, is_spooled: bool, commits: CommitTable) -> None:
-        super().__init__(session, writers, is_spooled)
+    def __init__(self, loan: Loan, writers: TableWriters, is_spooled: bool, commits: CommitTable) -> None:
+        super().__init__(loan, writers, is_spooled)
         self._commits = commits
 
     def recover(self, recorded: Checkpoint) -> Checkpoint:
@@ -124,8 +127,8 @@ class CheckpointingWriter(_SessionWriter, TransactionalWriter):
 
 
 class ReplayingWriter(_SessionWriter, FlushingWriter):
-    def __init__(self, session: Session, writers: TableWriters, is_spooled: bool, fence: Fence) -> None:
-        super().__init__(session, writers, is_spooled)
+    def __init__(self, loan: Loan, writers: TableWriters, is_spooled: bool, fence: Fence) -> None:
+        super().__init__(loan, writers, is_spooled)
         self._fence = fence
 
     def flush(self) -> None:

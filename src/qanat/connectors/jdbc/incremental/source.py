@@ -57,7 +57,7 @@ class IncrementalJdbcSource(JdbcSource, IncrementalSource):
         pieces: list[Piece] = []
         courses: dict[str, Course] = {}
         after: dict[str, Cursor] = {}
-        with self.connect(fence) as session:
+        with self.borrow(fence) as session:
             catalog = self.dialect.catalog(session)
             for number, table in enumerate(tables):
                 if (reception := receptions.get(table.id)) and table.id not in self.failed:
@@ -80,7 +80,7 @@ class IncrementalJdbcSource(JdbcSource, IncrementalSource):
         return splits
 
     def present_rows(self, tables: Sequence[Table], fence: Fence) -> Iterator[Batch]:
-        with self.connect(fence) as session:
+        with self.borrow(fence) as session:
             for table in tables:
                 with concerning(table.id), naming(table.id):
                     yield from self.read(session, table, self.query_of(table), [_EVERY_ROW])

@@ -47,6 +47,24 @@ class MySqlSession(Session):
             self.close()
             raise
 
+    @property
+    def can_serve_again(self) -> bool:
+        return not self._has_init_connect  # A reset would undo that, and not run it again.
+
+    def wipe(self) -> None:
+        with self.translating():
+            wire.reset(self.connection)
+
+    def renew(self, writes: bool) -> bool:
+        self._writes = writes
+        collation = f" COLLATE {self.connection.collation}" if self.connection.collation else ""
+        self.execute(f"SET NAMES utf8mb4{collation}, autocommit = 1")
+        if self._address.database:  # The server looks at a database's privileges only now.
+            with self.translating():
+                self.connection.select_db(self._address.database)
+        self._set_up()
+        return self.can_serve_again
+
     def _set_up(self) -> None:
         if self.settings.session_variables:
             # Connector/J also takes a semicolon between them.
@@ -56,12 +74,11 @@ class MySqlSession(Session):
         if self.settings.sets_session_zone and self.zone:
             offset = datetime.now(zone_named(self.zone)).isoformat()[-6:]
             self.execute("SET time_zone = %s", [self.zone if "/" in self.zone else offset])
-        [(modes, self.database, self.max_packet_bytes, local_infile, self.own_zone, system_zone, logs_statements)] = (
-            self.query(
-                "SELECT @@sql_mode, DATABASE(), @@max_allowed_packet, @@local_infile, @@time_zone, @@system_time_zone, "
-                "@@log_bin AND @@binlog_format = 'STATEMENT'"
-            )
+        [(modes, self.database, self.max_packet_bytes, local_infile, self.own_zone, system_zone, *flags)] = self.query(
+            "SELECT @@sql_mode, DATABASE(), @@max_allowed_packet, @@local_infile, @@time_zone, @@system_time_zone, "
+            "@@log_bin AND @@binlog_format = 'STATEMENT', @@init_connect <> ''"
         )
+        logs_statements, self._has_init_connect = flags
         self.may_load_data = bool(local_infile) and self.settings.allows_load_data
         # An abbreviation such as CST names several zones.
         self._zone_name = self.own_zone if self.own_zone != "SYSTEM" else "UTC" if system_zone == "UTC" else None

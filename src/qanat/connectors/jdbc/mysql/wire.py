@@ -1,4 +1,4 @@
-"""The three exchanges that PyMySQL does row by row, from a file, or not at all.
+"""The exchanges that PyMySQL does row by row, from a file, or not at all.
 
 PyMySQL connects, authenticates and encrypts. This is the only module that uses its private methods.
 """
@@ -24,6 +24,7 @@ Rows: TypeAlias = tuple[bytearray, list[int]]
 _HEADER = 4
 _MAX_PAYLOAD = 0xFFFFFF
 _EOF, _ERROR = 0xFE, 0xFF
+_COM_RESET_CONNECTION = 0x1F
 _UPLOAD_PACKET_BYTES = 1 << 16
 _header_and_first_byte = struct.Struct("<IB").unpack_from
 
@@ -46,6 +47,12 @@ def say_goodbye(connection: Connection) -> None:
     if connection.open:
         set_read_timeout(connection, 1)
         connection.close()
+
+
+def reset(connection: Connection) -> None:
+    """Rolls back, and drops the session's variables, locks and temporary tables."""
+    connection._execute_command(_COM_RESET_CONNECTION, b"")
+    connection._read_ok_packet()
 
 
 def describe(connection: Connection, query: str) -> list[Field]:

@@ -66,7 +66,7 @@ class PostgresSession(Session):
 
     def __init__(self, address: Address, writes: bool, *, replicates: bool = False) -> None:
         self._address = address
-        settings = settings_of(address)
+        self._settings = settings = settings_of(address)
         self.zone = settings.zone
         self.built_in_types: dict[tuple[int, int], str] = {}
         """The names that have been looked up, by oid and modifier."""
@@ -99,7 +99,7 @@ class PostgresSession(Session):
         self.connection.socket_seconds = settings.socket_seconds
         self.named_schema = _first_schema(settings.search_path or "")
         try:
-            self._configure(settings)
+            self._defaults = self._configure(settings)
         except BaseException:
             self.close()
             raise
@@ -115,7 +115,18 @@ class PostgresSession(Session):
     def is_in_transaction(self) -> bool:
         return bool(self.connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE)
 
-    def _configure(self, settings: Settings) -> None:
+    @property
+    def can_serve_again(self) -> bool:
+        return self._defaults is not None and not self.is_in_transaction
+
+    def wipe(self) -> None:
+        self.execute("DISCARD ALL")
+
+    def renew(self, writes: bool) -> bool:
+        return self._configure(self._settings) == self._defaults
+
+    def _configure(self, settings: Settings) -> list[tuple[Any, ...]] | None:
+        """Returns the settings of roles and databases, which a connection reads only once."""
         # A transaction is idle whenever the other end of the copy is slow. The stall timeout bounds that.
         self.execute(f"{_TEXT_FORMATS}; SET idle_in_transaction_session_timeout = 0")
         if settings.zone and (zone := zone_named(settings.zone)):  # For the times that only the server can read.
@@ -127,6 +138,9 @@ class PostgresSession(Session):
         if self.connection.info.server_version >= 140000:
             with suppress(JobError):  # Not on every operating system.
                 self.execute("SET client_connection_check_interval = '5s'")
+        with suppress(JobError):  # Not on every server that speaks this protocol.
+            return self.query("SELECT setdatabase, setrole, setconfig::text FROM pg_db_role_setting")
+        return None
 
     @contextmanager
     def translating(self) -> Iterator[None]:

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from qanat.connectors.contract import Fence
 from qanat.connectors.jdbc import preparing
-from qanat.connectors.jdbc.dialect import Catalog, Selection, Session
+from qanat.connectors.jdbc.dialect import Catalog, Selection
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.fitted_rows import rules_for
+from qanat.connectors.jdbc.loans import Loan
 from qanat.connectors.jdbc.preparing import Target
 from qanat.connectors.jdbc.readback.expecting import Expectation, Form
 from qanat.connectors.jdbc.readback.mending import JdbcMender
@@ -36,7 +37,7 @@ class JdbcReadBack(ReadBack):
         options: JdbcSinkOptions,
         catalog: Catalog[Any],
         tables: Sequence[Table],
-        connect_to_create: Callable[[Fence], Session] | None,
+        connect_to_create: Callable[[Fence], Loan] | None,
         beside: Callable[[TablePath, Catalog[Any], str], TablePath],
     ) -> None:
         self._sink = sink
