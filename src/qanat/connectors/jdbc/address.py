@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from typing import TypeVar
 from urllib.parse import unquote, unquote_plus
 
@@ -98,6 +99,7 @@ def jdbc_url(url: str) -> str:
     return url
 
 
+@lru_cache(maxsize=16)  # Planning one job asks for it dozens of times.
 def parse_url(url: str) -> Address:
     """Errors never repeat the URL, which may hold a password."""
     if not (start := re.match(r"(?:jdbc:|(?=sqlalchemy:))([\w-]+):", url := url.strip(), re.IGNORECASE)):

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qanat.connectors.contract import Fence
-from qanat.connectors.jdbc.dialect import Catalog, Denied, Session
+from qanat.connectors.jdbc.dialect import Catalog, Denied, KeyConflict, Session
 from qanat.data.table import Column, Key, KeyKind, Table, TablePath
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import Fenced, JobError, TransientError
@@ -87,7 +87,7 @@ class CommitTable:
 
     def note(self, swapped: str) -> None:
         """Within the transaction of the swap."""
-        self._insert(_SWAPPED + swapped)
+        self._insert(_SWAPPED + swapped, self._session.on_conflict_keep("epoch"))
 
     def is_idle(self, run_id: str) -> bool:
         """Whether that run has finished, or has committed nothing for a day."""
@@ -145,7 +145,8 @@ class CommitTable:
         expired = session.query(session.limited(oldest, count), ())
         with session.transaction():
             session.execute_for_each(f"UPDATE {self._name} SET keep_until = {session.now_sql} + %s {row}", own)
-            session.execute_for_each(f"DELETE FROM {self._name} {row} AND {is_expired}", sorted(expired))
+            if expired:
+                session.execute_for_each(f"DELETE FROM {self._name} {row} AND {is_expired}", sorted(expired))
 
     def _no_checkpoint(self, detail: str = "") -> JobError:
         return JobError(
@@ -172,11 +173,18 @@ class CommitTable:
         except JobError as error:
             raise self._no_checkpoint(f" ({error.cause})") from None
 
-    def _insert(self, task: str) -> None:
+    def _is_first_to_insert(self) -> bool:
+        try:
+            self._insert(self._task)
+        except KeyConflict:
+            return False
+        return True
+
+    def _insert(self, task: str, ending: str = "") -> None:
         session, fence = self._session, self._fence
         session.execute(
             f"INSERT INTO {self._name} (run_id, task, epoch, sequence_number, {self._checkpoint}, keep_until) "
-            f"VALUES (%s, %s, %s, 0, %s, {session.now_sql} + %s) {session.on_conflict_keep('epoch')}",
+            f"VALUES (%s, %s, %s, 0, %s, {session.now_sql} + %s) {ending}",
             (
                 fence.run_id,
                 self._prefix + task,
@@ -189,9 +197,10 @@ class CommitTable:
     def _take(self, is_new: bool) -> Checkpoint:
         """Raise the row's epoch to ours. That waits out any commit in flight, so what is read next is final."""
         session, epoch = self._session, self._fence.epoch
+        if is_new and self._is_first_to_insert():
+            self._fence.confirm()
+            return Checkpoint()
         with session.transaction():
-            if is_new:
-                self._insert(self._task)
             row = "WHERE run_id = %s AND task = %s"
             session.execute(
                 f"UPDATE {self._name} SET epoch = %s, keep_until = {session.now_sql} + %s {row} AND epoch < %s",

@@ -126,12 +126,15 @@ class JdbcSink(JdbcEndpoint, Sink):
             if not path and (may_hold_checkpoint or guarantee.delivery is Delivery.AT_LEAST_ONCE):
                 log.warning("this sink delivers %s", guarantee)
             replaces = any(target.is_replaced for target in targets)
-            commits = self._commit_table(catalog, targets, fence) if path or replaces else None
+            commits = self._commit_table(catalog, targets, path, fence) if path or replaces else None
             if not commits or commits.begin_prepare():
                 self._apply_save_modes(catalog, tables, targets, commits, fence)
             else:  # The source may have gained tables or columns since they ran.
                 preparing.define_tables(catalog, [t for t in targets if not (t.is_created and t.exists)], commits.hold)
-            state: Json = {"commit_table": path and list(astuple(path)), "place": self._place(session, tables)}
+            state: Json = {
+                "commit_table": path and list(astuple(path)),
+                "place": self._place(self.dialect.catalog(session), tables),
+            }
             if commits and replaces:
                 state["replacement"] = replacing.begin(catalog, targets, commits, fence).to_json()
         return SinkSetup(guarantee, state)
@@ -173,18 +176,20 @@ class JdbcSink(JdbcEndpoint, Sink):
             raise JobError(cause, at=f"table {replaced[0]}", fix="remove the option commit_table")
         return targets
 
-    def _commit_table(self, catalog: Catalog[Any], targets: Sequence[Target], fence: Fence) -> CommitTable:
-        path = self._commit_path(catalog, targets)
-        if not catalog.table(path):
+    def _commit_table(
+        self, catalog: Catalog[Any], targets: Sequence[Target], path: TablePath | None, fence: Fence
+    ) -> CommitTable:
+        path = path or self._commit_path(catalog, targets)
+        if not catalog.has_table(path):
             is_volatile = _are_emptied_by_crash(catalog, targets)
             ensure_exists(catalog, definition(path), catalog.to_be_emptied_by_crash(path) if is_volatile else ())
         return CommitTable(catalog.session, path, fence)
 
-    def _place(self, session: Session, tables: Sequence[Table]) -> str | None:
+    def _place(self, catalog: Catalog[Any], tables: Sequence[Table]) -> str | None:
         """Where rows go. A resume may change the URL, and with it the default database or schema."""
         if self._options.query:
             return self.address.database if self.address.product is Product.MYSQL else None
-        return str(self.dialect.catalog(session).path_of(target_name(self._options, tables[0])))
+        return str(catalog.path_of(target_name(self._options, tables[0])))
 
     def _apply_save_modes(
         self,
@@ -209,14 +214,15 @@ class JdbcSink(JdbcEndpoint, Sink):
         self._aim_at(tables)
         with ExitStack() as unless_opened:
             session = unless_opened.enter_context(loan := self._borrow_to_write(fence))
-            if (place := self._place(session, tables)) != state["place"]:
+            catalog = self.dialect.catalog(session)
+            if (place := self._place(catalog, tables)) != state["place"]:
                 raise JobError(
                     f"this run has been writing to {state['place']}, and would now write to {place}",
                     fix="correct the URL, or start a new job",
                 )
             unless_opened.pop_all()
         replacement = Replacement.in_state(state)
-        writers = TableWriters(self.dialect, session, self._options, replacement.shadows if replacement else ())
+        writers = TableWriters(self.dialect, catalog, self._options, replacement.shadows if replacement else ())
         session.rest()
         is_spooled = self.dialect.locks_whole_database
         if path := state["commit_table"]:
@@ -308,7 +314,7 @@ class JdbcSink(JdbcEndpoint, Sink):
             cause = f"the storage engine of {stuck[0]} has no transactions"
         else:
             path = self._commit_path(catalog, targets)
-            exists = catalog.table(path) is not None
+            exists = catalog.has_table(path)
             if catalog.may_write(path, exists):
                 proviso = "" if targets else ", provided that the query writes only to tables with transactions"
                 return Guarantee(Delivery.EXACTLY_ONCE, f"rows commit with their checkpoint, in {path}{proviso}"), path

@@ -32,6 +32,7 @@ SPLIT_BYTES = 16 << 20
 MAX_SPLITS = 100_000
 _LARGE_TABLE_BYTES = 16 * SPLIT_BYTES
 _MIN_ROWS_WORTH_SHARING = 10_000
+_FEW_ROWS = 5000
 _SPLITS_A_READER = 4
 _UNINDEXED_SPLITS = 10
 _DEFAULT_ROW_BYTES = 256
@@ -118,8 +119,9 @@ class Splitter:
         is_indexed = self._catalog.finds_ranges_quickly(self._table, key[0])
         # Each split of a column with no index scans the whole table, so there must be few.
         count = self._entry.partition_num or (None if is_indexed or size else max(_UNINDEXED_SPLITS, pace.readers))
-        span = None if limits else self._dense_span(key)
-        rows = len(span) if span else self._session.query(f"SELECT COUNT(*) FROM {self._source}{_where(limits)}")[0][0]
+        few = self._count_if_few(estimate) if self._entry.table_path and not (limits or self._entry.query) else None
+        span = None if limits or few is not None else self._dense_span(key)
+        rows = few if few is not None else len(span) if span else self._count(f"{self._source}{_where(limits)}")
         if estimate and rows > 2 * estimate:  # Statistics from a nearly empty table charge each row for a whole page.
             row_bytes = max(estimate * row_bytes // rows, min(row_bytes, _DEFAULT_ROW_BYTES))
         step = rows_a_split(rows, row_bytes, pace, size, count)
@@ -132,6 +134,16 @@ class Splitter:
             Split(all_of(limits, between(self._catalog, key, low, high)), its_rows, row_bytes, names, tuple(low))
             for low, high in pairwise([[], *bounds, []])
         ]
+
+    def _count(self, source: str) -> int:
+        return int(self._session.query(f"SELECT COUNT(*) FROM {source}")[0][0])
+
+    def _count_if_few(self, estimate: int | None) -> int | None:
+        """MySQL starts threads to count a whole table, which takes longer than copying a small one."""
+        if (estimate or 0) >= _FEW_ROWS:
+            return None
+        count = self._count(f"({self._session.limited(f'SELECT 1 AS one FROM {self._source}', _FEW_ROWS)}) qanat_few")
+        return count if count < _FEW_ROWS else None
 
     def _key(self) -> list[Column]:
         table, name = self._table, self._entry.partition_column

@@ -45,12 +45,12 @@ class TableWriters:
     """Looks at each target when its first batch arrives, so a task pays only for the tables that it writes."""
 
     def __init__(
-        self, dialect: Dialect[Any], session: Session, options: JdbcSinkOptions, replaced: Sequence[Shadow] = ()
+        self, dialect: Dialect[Any], catalog: Catalog[Any], options: JdbcSinkOptions, replaced: Sequence[Shadow] = ()
     ) -> None:
         self._dialect = dialect
         self._shadows = {shadow.target: shadow.path for shadow in replaced}
-        self._catalog: Catalog[Any] = dialect.catalog(session)
-        self._loader: Loader[Any] = dialect.loader(session)
+        self._catalog = catalog
+        self._loader: Loader[Any] = dialect.loader(catalog.session)
         self._options = options
         self._writers: dict[str, _GeneratedWriter | _StatementWriter] = {}
         self._can_roll_back: dict[TablePath | None, bool] = {}

@@ -46,7 +46,9 @@ def test_a_value_is_written_or_its_column_is_named(postgres, new_database, kind,
         with sink.connect(None, writes=True) as session:  # In autocommit, so that one connection outlives the errors.
             for batch in batches:
                 try:
-                    TableWriters(sink.dialect, session, JdbcSinkOptions.model_validate(given)).write(batch)
+                    TableWriters(
+                        sink.dialect, sink.dialect.catalog(session), JdbcSinkOptions.model_validate(given)
+                    ).write(batch)
                 except JobError as error:
                     errors.append(str(error))
         assert [error for error in errors if "column v" not in error] == [], type_

@@ -97,6 +97,7 @@ class PostgresSession(Session):
                 f"cannot connect to {address}: the host's name is malformed", fix="correct the URL"
             ) from None
         self.connection.socket_seconds = settings.socket_seconds
+        self._cursor = self.connection.cursor()
         self.named_schema = _first_schema(settings.search_path or "")
         try:
             self._defaults = self._configure(settings)
@@ -167,15 +168,15 @@ class PostgresSession(Session):
 
     def execute(self, sql: str, parameters: Sequence[object] | None = None) -> int:
         with self.translating():
-            return self.connection.execute(sql, parameters).rowcount
+            return self._cursor.execute(sql, parameters).rowcount
 
     def query(self, sql: str, parameters: Sequence[object] | None = None) -> list[tuple[Any, ...]]:
         with self.translating():
-            return self.connection.execute(sql, parameters).fetchall()
+            return self._cursor.execute(sql, parameters).fetchall()
 
     def execute_for_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self.translating():
-            self.connection.cursor().executemany(sql, rows)
+            self._cursor.executemany(sql, rows)
 
     def run(self, sql: str, values: Sequence[object], limit: int, may_end_early: bool) -> Result:
         with self.translating():

@@ -32,7 +32,7 @@ class JdbcMender(Mender):
     ) -> None:
         self._session = session
         self._catalog = dialect.catalog(session)
-        self._writers = TableWriters(dialect, session, options)
+        self._writers = TableWriters(dialect, dialect.catalog(session), options)
         self._rules = Rules(holds_any_text=dialect.holds_any_text)
         self._tables = tables
         self._fence = fence
