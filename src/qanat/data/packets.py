@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,9 +16,23 @@ _HIGH_HALF = pa.scalar(32, pa.int64())
 _OCTET_BITS = pa.scalar(8, pa.int32())
 
 
+@lru_cache(maxsize=512)
 def int32(value: int) -> pa.Scalar:
     """A plain int would widen the arrays that it meets."""
     return pa.scalar(value, pa.int32())
+
+
+@lru_cache(maxsize=512)
+def int64(value: int) -> pa.Scalar:
+    """Arrow is slow to guess the type of a plain int."""
+    return pa.scalar(value, pa.int64())
+
+
+def spread(present: pa.Array, like: pa.Array) -> pa.Array:
+    """With a NULL between the values wherever `like` has one."""
+    if not like.null_count:
+        return present
+    return pc.replace_with_mask(pa.nulls(len(like), present.type), like.is_valid(), present)
 
 
 def positions(places: Iterable[int]) -> pa.Array:

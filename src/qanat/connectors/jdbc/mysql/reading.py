@@ -1,16 +1,17 @@
-"""Bulk reads from MySQL: the server's text for each value, cast by Arrow."""
+"""Bulk reads from MySQL: a table's rows in the binary protocol, and any others as text that Arrow casts."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pymysql
 
 from qanat.connectors.jdbc.dialect import Selection
-from qanat.connectors.jdbc.mysql import errors, instants, types, wire
+from qanat.connectors.jdbc.mysql import binary_rows, errors, instants, types, wire
 from qanat.connectors.jdbc.mysql.rows import split_columns
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.connectors.jdbc.mysql.settings import ZeroDates
@@ -18,7 +19,7 @@ from qanat.data import text
 from qanat.data.batch import Batch
 from qanat.data.table import Column
 from qanat.data.types import Kind
-from qanat.model.errors import JobError
+from qanat.model.errors import JobError, TransientError
 
 _ALL_IN_UNICODE = ("utf", "ucs2", "latin1", "binary")
 """The character sets in which every character has a place in Unicode."""
@@ -31,16 +32,55 @@ def read(session: MySqlSession, selection: Selection) -> Iterator[Batch]:
     zoned = [name for name, column in zip(names, columns, strict=True) if column.type.kind is Kind.TIMESTAMP_TZ]
     source, in_utc = instants.selecting(session, _source(session, selection), zoned)
     expressions = [in_utc.get(name) or _expression(name, column) for name, column in zip(names, columns, strict=True)]
-    query = f"SELECT {', '.join(expressions)} FROM {source}{selection.ending}"
-    is_run_as_given = selection.same_as is not None and expressions == names
+    rest = f"FROM {source}{selection.ending}"
+    # Only a base table has keys. An expression may be declared narrower than its values, which would then be cut.
+    is_plain_table = bool(selection.table.keys) and not source.startswith("(")
     with session.translating():
-        fields = wire.start_query(session.connection, selection.same_as or "" if is_run_as_given else query)
-        if is_run_as_given and [field.name for field in fields] != [column.name for column in columns]:
-            raise JobError("the query's columns have changed since the job was prepared", fix="start a new job")
-        for data, starts in wire.row_packets(session.connection, partial(_refuse_cut_values, session)):
-            raw = split_columns(data, starts, len(columns))
-            typed = [typed_column(part, c, session.settings.zero_dates) for part, c in zip(raw, columns, strict=True)]
+        if is_plain_table and (statement := _prepared(session, expressions, rest, columns)) is not None:
+            blocks = _binary_blocks(session, statement, columns)
+        elif selection.same_as is not None and expressions == names:
+            blocks = _text_blocks(session, selection.same_as, columns, is_users_own=True)
+        else:
+            blocks = _text_blocks(session, f"SELECT {', '.join(expressions)} {rest}", columns, is_users_own=False)
+        for block in blocks:
+            pairs = zip(block, columns, strict=True)
+            zero_dates = session.settings.zero_dates
+            typed = [typed_column(part, c, zero_dates) if part.type == pa.binary() else part for part, c in pairs]
             yield Batch.of(selection.table, typed)
+
+
+def _text_blocks(
+    session: MySqlSession, query: str, columns: Sequence[Column], *, is_users_own: bool
+) -> Iterator[Iterable[pa.Array]]:
+    fields = wire.start_query(session.connection, query)
+    if is_users_own and [field.name for field in fields] != [column.name for column in columns]:
+        raise JobError("the query's columns have changed since the job was prepared", fix="start a new job")
+    for data, starts in wire.row_packets(session.connection, partial(_refuse_cut_values, session)):
+        yield split_columns(data, starts, len(columns))
+
+
+def _prepared(session: MySqlSession, expressions: Sequence[str], rest: str, columns: Sequence[Column]) -> int | None:
+    """None if its rows must be read as text."""
+    query = f"SELECT {', '.join(map(binary_rows.selected, expressions, columns))} {rest}"
+    try:
+        statement, fields = wire.prepare(session.connection, query)
+    except pymysql.MySQLError as error:
+        if errors.code_and_words(error)[0] in errors.PASSING:
+            raise
+        return None  # Not every server or proxy prepares statements. Any other fault will come again.
+    if len(fields) == len(columns) and all(map(binary_rows.is_decodable, fields, columns)):
+        return statement
+    wire.forget(session.connection, statement)
+    return None
+
+
+def _binary_blocks(session: MySqlSession, statement: int, columns: Sequence[Column]) -> Iterator[Iterable[pa.Array]]:
+    fields = wire.start_prepared(session.connection, statement)
+    if not all(map(binary_rows.is_decodable, fields, columns)):
+        raise TransientError("a column's type has changed just now")
+    for data, starts in wire.row_packets(session.connection, partial(_refuse_cut_values, session)):
+        yield binary_rows.decode(data, starts, fields, columns)
+    wire.forget(session.connection, statement)
 
 
 def _source(session: MySqlSession, selection: Selection) -> str:

@@ -208,7 +208,7 @@ class MySqlSession(Session):
         if state.startswith("Waiting for") and "lock" in state:
             return Activity(False, f"{doing} is {state.lower()}")
         is_at_socket = state in ("Sending to client", "Writing to net", "Reading from net", "Receiving from client")
-        return Activity(True, f"{doing} is working") if command == "Query" and not is_at_socket else None
+        return Activity(True, f"{doing} is working") if command in ("Query", "Execute") and not is_at_socket else None
 
     def _holder_of(self, lock: str) -> int | None:
         holder: int | None = self.query("SELECT IS_USED_LOCK(%s)", [lock])[0][0]

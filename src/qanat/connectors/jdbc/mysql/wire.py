@@ -8,6 +8,7 @@ from __future__ import annotations
 import ssl
 import struct
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import pymysql
@@ -26,7 +27,6 @@ _MAX_PAYLOAD = 0xFFFFFF
 _EOF, _ERROR = 0xFE, 0xFF
 _COM_RESET_CONNECTION = 0x1F
 _UPLOAD_PACKET_BYTES = 1 << 16
-_header_and_first_byte = struct.Struct("<IB").unpack_from
 
 
 def socket_of(connection: Connection) -> Any:
@@ -57,12 +57,21 @@ def reset(connection: Connection) -> None:
 
 def describe(connection: Connection, query: str) -> list[Field]:
     """A statement's result columns, without running it."""
+    statement, fields = prepare(connection, query)
+    forget(connection, statement)
+    return fields
+
+
+def prepare(connection: Connection, query: str) -> tuple[int, list[Field]]:
+    """The statement's number, and its result columns."""
     connection._execute_command(COMMAND.COM_STMT_PREPARE, query)
     statement, column_count, parameter_count = connection._read_packet().read_struct("<xIHH")
     _fields(connection, parameter_count)
-    fields = _fields(connection, column_count)
+    return statement, _fields(connection, column_count)
+
+
+def forget(connection: Connection, statement: int) -> None:
     connection._execute_command(COMMAND.COM_STMT_CLOSE, struct.pack("<I", statement))
-    return fields
 
 
 def _fields(connection: Connection, count: int) -> list[Field]:
@@ -74,6 +83,13 @@ def _fields(connection: Connection, count: int) -> list[Field]:
 
 def start_query(connection: Connection, query: str) -> list[Field]:
     connection._execute_command(COMMAND.COM_QUERY, query)
+    return _fields(connection, connection._read_packet().read_length_encoded_integer())
+
+
+def start_prepared(connection: Connection, statement: int) -> list[Field]:
+    """One without parameters. Its rows come in the binary protocol."""
+    no_cursor, once = 0, 1
+    connection._execute_command(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", statement, no_cursor, once))
     return _fields(connection, connection._read_packet().read_length_encoded_integer())
 
 
@@ -105,16 +121,17 @@ def row_packets(connection: Connection, on_warnings: Callable[[], None]) -> Iter
 
 def _find_rows(data: bytearray, at: int, starts: list[int]) -> int:
     """Adds the starts of the whole one-packet rows from `at` on, and says where they end. It runs for every row."""
-    found, end = starts.append, len(data)
-    last_header = end - _HEADER
-    while at < last_header:
-        header, first = _header_and_first_byte(data, at)
-        size = header & _MAX_PAYLOAD
-        following = at + _HEADER + size
-        if following > end or first >= _EOF or size == _MAX_PAYLOAD:
-            break
-        found(at + _HEADER)
-        at = following
+    known = len(starts)
+    with suppress(IndexError):
+        while (size := data[at] + data[at + 1] * 256 + data[at + 2] * 65536) != _MAX_PAYLOAD:
+            at += _HEADER
+            starts.append(at)
+            at += size
+    # What is no whole row can only come last: a part of a packet, the end, and after that an error's parting word.
+    if at > len(data):
+        at = starts.pop() - _HEADER
+    while len(starts) > known and data[starts[-1]] >= _EOF:
+        at = starts.pop() - _HEADER
     return at
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from qanat.connectors.jdbc.postgres import numerics
 from qanat.data import text
 from qanat.data.batch import arrow_type
-from qanat.data.packets import Block, big_endian, int32, positions
+from qanat.data.packets import Block, big_endian, int32, positions, spread
 from qanat.data.types import DataType, Kind
 
 ENCODING = "PostgreSQL binary COPY"
@@ -58,8 +58,7 @@ def decode(raw: pa.Array, type_: DataType) -> pa.Array:
 
 
 def _numbers(raw: pa.Array, type_: pa.DataType) -> pa.Array:
-    present = big_endian(raw, type_)
-    return pc.replace_with_mask(pa.nulls(len(raw), type_), raw.is_valid(), present) if raw.null_count else present
+    return spread(big_endian(raw, type_), raw)
 
 
 def times(ticks: pa.Array, type_: DataType) -> pa.Array:

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-
-@lru_cache(maxsize=512)
-def int64(value: int) -> pa.Scalar:
-    """Arrow is slow to guess the type of a plain int."""
-    return pa.scalar(value, pa.int64())
+from qanat.data.packets import int64
 
 
 def viewed(raw: pa.Array, type_: pa.DataType) -> pa.Array:

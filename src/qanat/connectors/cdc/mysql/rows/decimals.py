@@ -8,8 +8,9 @@ from __future__ import annotations
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.cdc.mysql.rows.arrays import big_endian, bits, int64
+from qanat.connectors.cdc.mysql.rows.arrays import big_endian, bits
 from qanat.data import text
+from qanat.data.packets import int64
 
 _GROUP_BYTES = (0, 1, 1, 2, 2, 3, 3, 4, 4, 4)
 

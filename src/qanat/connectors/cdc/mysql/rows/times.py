@@ -8,10 +8,11 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qanat.connectors.cdc.mysql.rows.arrays import big_endian, bits, each, int64, little_endian
+from qanat.connectors.cdc.mysql.rows.arrays import big_endian, bits, each, little_endian
 from qanat.connectors.jdbc.mysql.reading import typed_column
 from qanat.connectors.jdbc.mysql.settings import ZeroDates
 from qanat.data import text
+from qanat.data.packets import int64
 from qanat.data.table import Column
 from qanat.data.types import DataType, Kind
 

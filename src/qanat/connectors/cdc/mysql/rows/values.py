@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from qanat.connectors.cdc.mysql.charsets import Charsets
 from qanat.connectors.cdc.mysql.events import little
 from qanat.connectors.cdc.mysql.rows import decimals, times
-from qanat.connectors.cdc.mysql.rows.arrays import each, int64, little_endian, viewed
+from qanat.connectors.cdc.mysql.rows.arrays import each, little_endian, viewed
 from qanat.connectors.cdc.mysql.rows.binary_json import json_text
 from qanat.connectors.cdc.mysql.rows.table_map import FIXED_BINARIES
 from qanat.connectors.jdbc.mysql import types
@@ -22,6 +22,7 @@ from qanat.connectors.jdbc.mysql.reading import typed_column
 from qanat.connectors.jdbc.mysql.settings import ZeroDates
 from qanat.data import text
 from qanat.data.batch import arrow_type
+from qanat.data.packets import int64
 from qanat.data.table import Column
 from qanat.data.types import Kind
 

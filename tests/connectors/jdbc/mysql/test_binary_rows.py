@@ -1,0 +1,72 @@
+"""A table is read in the binary protocol, and gives just what the same rows give as text."""
+
+from datetime import date, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.connectors.jdbc.mysql.helpers import create, fill, read_query, read_table
+from tests.connectors.jdbc.mysql.specimens import SPECIMENS
+from tests.support import direct
+
+ODD_DAYS = ["'0000-00-00'", "'2023-02-29'", "'2024-04-31'", "'0000-02-29'", "'2024-00-01'", "'2024-12-00'"]
+
+
+def executions(db):
+    return int(db.rows("SHOW GLOBAL STATUS LIKE 'Com_stmt_execute'")[0][1])
+
+
+def columns_of(read):
+    [batch] = read[1]
+    return [(column.type, repr(column.to_string(window=100))) for column in batch.rows.columns]
+
+
+def assert_read_alike(db, **options):
+    before = executions(db)
+    binary = read_table(db, "a", **options)
+    assert executions(db) > before
+    assert columns_of(binary) == columns_of(read_query(db, "SELECT * FROM a ORDER BY id", **options))
+
+
+def test_every_type_gives_what_its_text_gives(db):
+    fill(db, "a", SPECIMENS)
+    assert_read_alike(db, int_type_narrowing=False)
+
+
+@pytest.mark.parametrize("zero_dates", ["EXCEPTION", "CONVERT_TO_NULL", "ROUND"])
+def test_a_day_that_is_not_in_the_calendar_gives_what_its_text_gives(db, zero_dates):
+    create(db, "a", ["date", "datetime(2)"] * len(ODD_DAYS))
+    values = ", ".join(f"{day}, {day}" for day in ODD_DAYS)
+    db.execute(f"SET sql_mode = 'ALLOW_INVALID_DATES'; INSERT INTO a VALUES (1, {values})")
+    assert_read_alike(db, properties={"zeroDateTimeBehavior": zero_dates})
+
+
+def test_every_first_and_last_day_of_a_year_or_of_february_is_read_exactly(db):
+    years = [*range(1, 10_000, 97), 1600, 1900, 1969, 1970, 2000, 2024, 2100, 9999]
+    days = [date(year, *day) for year in years for day in ((1, 1), (2, 28), (3, 1), (12, 31))]
+    rows = [(number, day, datetime(day.year, day.month, day.day, number % 2)) for number, day in enumerate(days)]
+    create(db, "a", ["date", "datetime"])
+    db.insert("a", rows)
+    assert direct.rows_of(read_table(db, "a")[1]) == rows
+
+
+@settings(max_examples=10)
+@given(nulls=st.lists(st.lists(st.booleans(), min_size=18, max_size=18), min_size=1, max_size=4))
+def test_nulls_in_any_place_shift_no_value(db, nulls):
+    values = [7, -1.5, "x" * 300, date(2024, 2, 29), datetime(2024, 2, 29, 1, 2, 3, 4), ""] * 3
+    db.execute("DROP TABLE IF EXISTS a")
+    create(db, "a", ["smallint", "double", "text", "date", "datetime(6)", "char(1)"] * 3)
+    rows = [
+        (n, *(None if is_null else v for v, is_null in zip(values, row, strict=True))) for n, row in enumerate(nulls)
+    ]
+    db.insert("a", rows)
+    assert direct.rows_of(read_table(db, "a")[1]) == rows
+
+
+def test_a_server_that_prepares_no_statement_is_read_as_text(new_database):
+    db = new_database("mariadb")
+    create(db, "a", ["double"])
+    db.insert("a", [(1, 0.1)])
+    with db.server.global_variable("max_prepared_stmt_count", 0):
+        assert direct.rows_of(read_table(db, "a")[1]) == [(1, 0.1)]
