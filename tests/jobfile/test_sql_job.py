@@ -219,3 +219,21 @@ def test_a_damaged_job_is_read_or_refused_with_a_place():
             lines.append(error.at.line)
     assert len(lines) > 200
     assert 1 <= min(lines) < max(lines) <= JOB.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("written", "limit"),
+    [("'{" + "a=1," * 5000 + "}'", "values"), ("'${x:" + " " * 500_000 + "}.'", "characters")],
+    ids=["values", "text"],
+)
+def test_a_sinks_options_count_toward_the_limits_for_each_insert(written, limit):
+    text = TABLES.replace("'sink'", f"'sink', x = {written}") + "INSERT INTO s SELECT t;" * 50
+
+    assert f"{limit} here" in refusal(text, format=Format.SQL).cause
+
+
+def test_a_very_long_name_is_not_compared_with_the_others():
+    name = "x" * 1000
+    text = TABLES.replace(" s ", f" {name} ") + f"INSERT INTO {name}y SELECT t"
+
+    assert refusal(text, format=Format.SQL).fix == "add a CREATE TABLE for it"

@@ -73,6 +73,7 @@ def test_an_empty_file_has_no_keys(read, content):
         (TEXT.encode("utf-16-le"), "without a byte-order mark"),
         ("a: !!python/object/apply:os.getpid []", "reads a value that starts with ! as a tag"),
         pytest.param(BOMB, "aliases that multiply", id="bomb"),
+        pytest.param(f"a: &a {'x' * 20_000}\nb: [{'*a,' * 3400}]", "characters here", id="aliases of a long text"),
         ("a: &a [*a]", "nest deeper"),
         pytest.param("a: " + "[" * 100_000, "nest deeper", id="deep"),
         pytest.param("#" * (MAX_FILE_BYTES + 1), "larger than the limit", id="huge"),

@@ -81,7 +81,8 @@ class HoconParser:
             if upcoming in "}]":
                 if not closing:
                     raise scanner.error("this bracket closes nothing", "remove it, or check the brackets above")
-                raise scanner.error(f"expected {closing} to close the bracket on line {opened_at.line}")
+                cause = f"expected {closing} to close the bracket on line {opened_at.line}"
+                raise scanner.error(cause, "check the brackets between the two")
             yield
             has_line_break = "\n" in scanner.discard(_BLANK_LINES)
             if scanner.skip(","):

@@ -21,6 +21,10 @@ class Budget:
         self._values = 0
         self._characters = 0
 
+    @property
+    def values_spent(self) -> int:
+        return self._values
+
     def spend(self, at: Location, *, values: int = 0, characters: int = 0) -> None:
         self._values += values
         self._characters += characters

@@ -160,10 +160,11 @@ class _Reader:
 
 
 def _unreadable(path: Path, error: OSError, include: Include | None) -> ConfigError:
+    fix = "name a file that you may read"
     if include:
-        return ConfigError(f"cannot read {path}: {error.strerror}", at=include.at)
+        return ConfigError(f"cannot read {path}: {error.strerror}", at=include.at, fix=fix)
     if isinstance(error, FileNotFoundError):
         return ConfigError("there is no such job file", at=str(path), fix="check the name and the current directory")
     if isinstance(error, IsADirectoryError):
         return ConfigError("this is a directory, not a job file", at=str(path), fix="name one of the files in it")
-    return ConfigError(f"cannot read the job file: {error.strerror}", at=str(path))
+    return ConfigError(f"cannot read the job file: {error.strerror}", at=str(path), fix=fix)

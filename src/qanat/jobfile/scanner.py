@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import re
+from array import array
 from bisect import bisect_right
 
 from qanat.jobfile.decoding import SAVE_AS_UTF8
@@ -27,7 +28,7 @@ class Scanner:
         self.text = text
         self.offset = 0
         self._file = file
-        self._line_starts = [0, *(line_end.end() for line_end in re.finditer("\n", text))]
+        self._line_starts = array("I", (start.end() for start in re.finditer(r"\A|\n", text)))
 
     def location(self, offset: int | None = None) -> Location:
         offset = self.offset if offset is None else offset
@@ -60,7 +61,7 @@ class Scanner:
         self.offset = found.end()
         return found.group()
 
-    def error(self, cause: str, fix: str | None = None) -> ConfigError:
+    def error(self, cause: str, fix: str) -> ConfigError:
         if _SURROGATE.match(self.peek()):
             cause, fix = _NOT_UTF8, SAVE_AS_UTF8
         elif self.text.startswith("```", self.offset):

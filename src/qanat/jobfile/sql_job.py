@@ -18,6 +18,7 @@ from qanat.model.errors import ConfigError, Location
 from qanat.model.suggestions import did_you_mean
 
 _OPTION_DEPTH = 3  # The root, a section and a plugin.
+_LONGEST_COMPARED_NAME = 64  # Finding the nearest takes cubic time.
 _NOT_OPTIONS = {"connector", "type", "plugin_output", "result_table_name", "plugin_input", "source_table_name"}
 
 
@@ -73,7 +74,7 @@ class _Sections:
             case "sink":
                 self._sinks[table.name.text] = table
             case _:
-                raise ConfigError("a table's type is 'source' or 'sink'", at=role.at)
+                raise ConfigError("a table's type is 'source' or 'sink'", at=role.at, fix="write one of the two")
 
     def _insert(self, insert: Insert) -> None:
         if insert.name.text not in self._sinks:
@@ -100,7 +101,7 @@ class _Sections:
 
     def _add(self, section: str, table: CreateWith, wiring: Entry) -> None:
         connector = _setting(table, "connector", "'Jdbc'")
-        self._budget.spend(wiring.at, values=len(table.options))
+        self._budget.spend(wiring.at, values=table.value_count, characters=table.character_count)
         options = [entry for key, entry in table.options.items() if key.lower() not in _NOT_OPTIONS]
         self._plugins[section].append(
             PluginBlock(connector.text, Block((*options, wiring), connector.at), connector.at)
@@ -108,9 +109,10 @@ class _Sections:
 
     def _missing(self, name: Scalar, needed: str, known: Collection[str]) -> ConfigError:
         if name.text in self._names:
-            return ConfigError(f"the table {name.text!r} is not {needed}", at=name.at)
-        fix = did_you_mean(name.text, sorted(known)) or "add a CREATE TABLE for it"
-        return ConfigError(f"there is no table {name.text!r}", at=name.at, fix=fix)
+            fix = "check its type, and the order of the statements"
+            return ConfigError(f"the table {name.text!r} is not {needed}", at=name.at, fix=fix)
+        hint = did_you_mean(name.text, sorted(known)) if len(name.text) <= _LONGEST_COMPARED_NAME else None
+        return ConfigError(f"there is no table {name.text!r}", at=name.at, fix=hint or "add a CREATE TABLE for it")
 
 
 def _names_of(statements: Iterable[Statement]) -> dict[str, Location]:

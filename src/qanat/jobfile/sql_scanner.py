@@ -62,10 +62,7 @@ class SqlScanner(Scanner):
         if not expected.isalpha():
             return self.skip(expected)
         word = WORD.match(self.text, self.offset)
-        is_next = word is not None and word.group().upper() == expected
-        if is_next:
-            self.offset += len(expected)
-        return is_next
+        return word is not None and word.group().upper() == expected and self.skip(word.group())
 
     def expect(self, expected: str, fix: str) -> None:
         if not self.accept(expected):
@@ -84,7 +81,7 @@ class SqlScanner(Scanner):
         doubled = [found.start() - count for count, found in enumerate(re.finditer(quote * 2, inside))]
         return Excerpt(self, start, inside.replace(quote * 2, quote), doubled)
 
-    def error(self, cause: str, fix: str | None = None) -> ConfigError:
+    def error(self, cause: str, fix: str) -> ConfigError:
         if self.peek() in TYPOGRAPHIC_QUOTES:
             cause, fix = "this is a typographic quote, as word processors write them", "use straight quotes: '"
         return super().error(cause, fix)

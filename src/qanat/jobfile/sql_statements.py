@@ -39,6 +39,9 @@ class Selection:
 class CreateWith:
     name: Scalar
     options: dict[str, Entry]
+    value_count: int
+    character_count: int
+    """Of its options as written, which are worked out again for each INSERT."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,9 @@ class StatementParser:
         name = self._name()
         self._skip_columns()
         if scanner.accept("WITH"):
-            return CreateWith(name, self._options())
+            spent, start = self._budget.values_spent, scanner.offset
+            options = self._options()
+            return CreateWith(name, options, self._budget.values_spent - spent, scanner.offset - start)
         if not scanner.accept("AS"):
             raise scanner.error("expected WITH or AS here", _CREATE_FORM)
         selection = self._selection(_CREATE_FORM)
@@ -111,7 +116,7 @@ class StatementParser:
             at = scanner.next_location()
             name = scanner.unquoted().text if scanner.peek() in ('"', "`") else scanner.take(WORD)
             if not name:
-                raise scanner.error("expected the name of a table here")
+                raise scanner.error("expected the name of a table here", "put a name that holds signs in backticks")
             if not scanner.accept("."):
                 return Scalar(Kind.TEXT, name, at)
 

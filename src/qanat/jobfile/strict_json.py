@@ -25,7 +25,7 @@ class JsonParser:
         value = self._value(depth)
         self._scanner.take(_SPACE)
         if self._scanner.peek():
-            raise self._expected("nothing more after the closing bracket")
+            raise self._expected("nothing more after the closing bracket", "check the brackets above")
         return value
 
     def _value(self, depth: int) -> Expression:
@@ -52,7 +52,7 @@ class JsonParser:
         for _ in self._elements("{", "}", at):
             key_at = scanner.location()
             if scanner.peek() != '"':
-                raise self._expected("a key in double quotes")
+                raise self._expected("a key in double quotes", 'write "key": value')
             key = scanner.quoted_string(allow_control_characters=False)
             if key in entries:
                 raise ConfigError(
@@ -60,7 +60,7 @@ class JsonParser:
                 )
             scanner.take(_SPACE)
             if not scanner.skip(":"):
-                raise self._expected("a colon after the key")
+                raise self._expected("a colon after the key", 'write "key": value')
             scanner.take(_SPACE)
             entries[key] = Entry(key, key_at, self._value(depth))
         return Block(tuple(entries.values()), at)
@@ -78,13 +78,13 @@ class JsonParser:
                 return
             comma = scanner.offset
             if scanner.peek() and not scanner.skip(","):
-                raise self._expected(f"a comma or {closing}")
+                raise self._expected(f"a comma or {closing}", 'add it, or write \\" for a quote inside a string')
             scanner.take(_SPACE)
             if scanner.peek() == closing:
                 raise ConfigError("JSON allows no trailing comma", at=scanner.location(comma), fix="remove it")
         raise never_closed(opening, at)
 
-    def _expected(self, what: str, fix: str | None = None) -> ConfigError:
+    def _expected(self, what: str, fix: str) -> ConfigError:
         self._scanner.refuse_typographic_quote()
         if self._scanner.peek() in ("#", "/"):
             return self._scanner.error("JSON allows no comments", "remove it, or give the file a name ending in .conf")

@@ -15,6 +15,7 @@ from qanat.model.errors import ConfigError, Location
 MAX_FILE_BYTES = 256 * 1024
 MAX_NESTING = 32
 MAX_VALUES = 50_000
+MAX_EXPANDED_CHARACTERS = 64 * 1024 * 1024
 
 QUOTE_IT = "put the value in single quotes"
 _CORE_TAG = "tag:yaml.org,2002:"
@@ -172,27 +173,29 @@ class _Expander:
         self._file = file
         self._max_values = max_values
         self._kinds = {"null": Kind.NULL, **kinds}
-        self._count = 0
+        self._count = self._characters = 0
 
     def expand(self, node: yaml.Node, depth: int = 0) -> Node:
         at = _location(node.start_mark, self._file)
         _require_shallow(depth, at)
         self._count += 1
         if self._count > self._max_values:
-            fix = "look for aliases that multiply each other"
-            raise ConfigError(f"the file grows past the limit of {self._max_values:,} values here", at=at, fix=fix)
+            raise _too_much(at, f"{self._max_values:,} values")
         if node.tag.removeprefix(_CORE_TAG) not in _PLAIN_TAGS:
             raise ConfigError("YAML reads a value that starts with ! as a tag", at=at, fix=QUOTE_IT)
         if isinstance(node, yaml.MappingNode):
             return ObjectNode(self._members(node, depth + 1), at)
         if isinstance(node, yaml.SequenceNode):
             return ListNode(tuple(self.expand(item, depth + 1) for item in node.value), at)
-        if _UNDECODED.search(node.value):
+        self._characters += len(node.value)
+        if self._characters > MAX_EXPANDED_CHARACTERS:
+            raise _too_much(at, f"{MAX_EXPANDED_CHARACTERS:,} characters")
+        if not node.value.isascii() and _UNDECODED.search(node.value):
             raise ConfigError("this text is not UTF-8", at=at, fix=SAVE_AS_UTF8)
         return Scalar(self._kinds.get(node.tag.removeprefix(_CORE_TAG), Kind.TEXT), node.value, at)
 
     def _members(self, mapping: yaml.MappingNode, depth: int) -> dict[str, Member]:
-        merged: dict[str, Member] = {}
+        sources: list[ObjectNode] = []
         own: dict[str, Member] = {}
         for key_node, value_node in mapping.value:
             key, value = _as_key(self.expand(key_node, depth)), self.expand(value_node, depth)
@@ -200,12 +203,17 @@ class _Expander:
                 for source in value.items if isinstance(value, ListNode) else (value,):
                     if not isinstance(source, ObjectNode):
                         raise ConfigError("<< merges only keys", at=key.at, fix="write <<: *anchor")
-                    merged = {**source.members, **merged}
+                    sources.append(source)
             elif key.text in own:
                 raise set_twice(key.text, own[key.text], key.at)
             else:
                 own[key.text] = Member(key.at, value)
-        return merged | own
+        return {key: member for source in reversed(sources) for key, member in source.members.items()} | own
+
+
+def _too_much(at: Location, limit: str) -> ConfigError:
+    fix = "look for aliases that multiply each other"
+    return ConfigError(f"the file grows past the limit of {limit} here", at=at, fix=fix)
 
 
 def _as_key(node: Node) -> Scalar:
