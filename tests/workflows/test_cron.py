@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -150,3 +151,21 @@ def test_a_change_of_the_clock_neither_drops_nor_doubles_a_tick(zone, day):
     for time in ("0 0", "15 1", "45 1", "15 2", "30 23"):
         days = [fire[:10] for fire in fires(f"{time} * * *", 3, str(start - timedelta(seconds=1)), zone)]
         assert days == [str((eve + timedelta(n)).date()) for n in range(3)]
+
+
+def test_a_day_is_found_after_any_number_of_years_that_lack_it():
+    assert fires("0 0 0 29 2 ? 1971/2,2196", 2) == ["2196-02-29T00:00:00+00:00"]
+
+
+def test_a_tick_costs_no_more_than_a_search_when_the_clocks_are_about_to_go_back():
+    class Counting(ZoneInfo):
+        readings = 0
+
+        def utcoffset(self, moment):
+            Counting.readings += 1
+            return super().utcoffset(moment)
+
+    moment = moment_of("2025-11-02 00:30:00", zone_of(NEW_YORK))
+
+    assert parse_cron("* * * * * ?").after(moment, Counting(NEW_YORK)) == moment + 1
+    assert Counting.readings < 50

@@ -64,3 +64,27 @@ def test_what_is_not_understood_is_refused(condition, cause):
 def test_the_longest_chains_do_not_overflow_the_stack():
     assert holds("1+" * 5000 + "1 == 5001", parameters())
     assert holds("(" * 30 + "'a'" + (".trim()" * 30 + ")") * 30, parameters())
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "'' + [0 / 0, 1 / 0, 1 / -0, -0, null] == 'NaN,Infinity,-Infinity,0,'",
+        "'' + [1e21, 123456789012345680000, 1e-7, .000001] == '1e+21,123456789012345680000,1e-7,0.000001'",
+        "'0x1f' == 31 && '0b11' == 3 && '-Infinity' < 0 && '-0x1' != -1",
+        "['a', 'b'] == 'a,b' && ['b'] > 'a' && [10] < [9] && [1] != '1.0'",
+        "${n}.length == null && ${n}.length !== null && !${n}.length && !(${n}.length < 1)",
+    ],
+)
+def test_values_are_converted_as_in_javascript(condition):
+    assert holds(condition, parameters(**VALUES))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["${x}+" * 2000 + "1", "[" + "${x}," * 2000 + "1] + 1", "${x}" + ".trim()" * 2000, "'${x}' == 1 || " * 1000 + "1"],
+    ids=["sum", "list", "calls", "strings"],
+)
+def test_a_condition_that_multiplies_a_long_value_is_refused(condition):
+    with pytest.raises(ConfigError, match="handles more than the limit"):
+        holds(condition, parameters(x=foreign("x" * 1_000_000)))

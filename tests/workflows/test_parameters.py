@@ -118,3 +118,38 @@ def test_parameters_in_a_circle_are_named():
 def test_parameters_that_multiply_each_other_are_refused():
     with pytest.raises(ConfigError, match="grows past the limit"):
         parameters(p0="x" * 1000, **{f"p{n + 1}": f"${{p{n}}}" * 10 for n in range(20)}).get("p20")
+
+
+def test_an_empty_foreign_value_cannot_be_multiplied_without_bound():
+    values = parameters(none=foreign(""), a="${none}" * 1000, b="${a}" * 1000, c="${b}" * 1000)
+
+    assert values.get("a").is_foreign
+    with pytest.raises(ConfigError, match="b holds more than 1,000 values"):
+        values.get("c")
+
+
+def test_the_limit_on_foreign_values_leaves_the_authors_own_alone():
+    assert parameters(a="x", b="${a}," * 5000).as_text("${b}") == "x," * 5000
+
+
+def test_copies_of_a_long_value_are_limited_together():
+    values = parameters(long=foreign("x" * 1_000_000), **{f"p{n}": "${long}" for n in range(17)})
+
+    with pytest.raises(ConfigError, match="with p16, the sum of the parameters grows past the limit"):
+        values.all()
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("timestamp(" * 5000 + ")" * 5000, "pass the limit of 1,000"),
+        ("timestamp(" * 90 + ")" * 90, "needs the pattern"),
+    ],
+    ids=["long", "nested"],
+)
+def test_a_parameter_cannot_make_a_date_of_any_size(value, cause):
+    with pytest.raises(ConfigError, match=cause) as refused:
+        parameters(a=value).as_text("$[${a}]")
+
+    assert len(refused.value.cause) < 200
+    assert parameters(a=value).as_text("$[${a}]", keeps_bad_dates=True) == "$[${a}]"

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from qanat.connectors.jdbc.address import Product
-from qanat.model.errors import JobError
+from qanat.model.errors import ConfigError, JobError
 from qanat.workflows.statements import is_query, statements_of
 from tests.workflows.helpers import foreign, own, parameters
 
@@ -135,3 +135,22 @@ def test_statements_part_at_semicolons_outside_quotes_comments_and_routines():
 )
 def test_a_query_is_told_from_a_change(sql, expected):
     assert is_query(sql) is expected
+
+
+@pytest.mark.parametrize(
+    ("type", "text"),
+    [("DOUBLE", "1e999999999"), ("FLOAT", "0e-999999999"), ("LIST", "[1e999999999]"), ("LIST", "[NaN]")],
+)
+def test_a_number_that_no_double_holds_is_not_bound(type, text):
+    with pytest.raises(JobError, match="not of its type"):
+        bound("select ${x}", x=foreign(text, type))
+
+
+@pytest.mark.parametrize("text", ["1.7e308", "5e-324"])
+def test_the_largest_and_the_smallest_double_are_bound(text):
+    assert bound("select ${x}", x=foreign(text, "DOUBLE")) == [("select ?", Decimal(text))]
+
+
+def test_pasted_values_are_held_to_the_limit_of_a_text():
+    with pytest.raises(ConfigError, match="grows past the limit"):
+        bound("!{x}" * 17, x=foreign("x" * 1_000_000))

@@ -6,6 +6,7 @@ A job that repeats within the hour, or in every hour, follows real time through 
 
 from __future__ import annotations
 
+import calendar
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -19,8 +20,6 @@ from qanat.workflows.cron_fields import HOUR, MINUTE, MONTH, SECOND, YEAR, DayRu
 _EPOCH = datetime(1970, 1, 1)
 _CHANGE_SECONDS = 3 * 3600
 """No clock is put back by more."""
-_CYCLE_YEARS = 41
-"""The calendar has shown every kind of year by then, even across a century that is no leap year."""
 _MAX_CHARACTERS = 1000
 _SHORTHANDS = {
     "@HOURLY": "0 * * * *",
@@ -46,11 +45,21 @@ class Cron:
     def after(self, moment: float, zone: tzinfo) -> float | None:
         """The first time that is later. None if there is no more."""
         moment = math.floor(moment)
-        # Near a change, the next time may be at an earlier reading of the clock than the present one.
-        offsets = {_offset(moment, zone), _offset(moment + _CHANGE_SECONDS, zone)}
-        firsts = (self._first(_EPOCH + timedelta(seconds=moment + 1 + offset), moment, zone) for offset in offsets)
-        found = [first for first in firsts if first is not None]
-        return min(found, default=None)
+        offset, later_offset = _offset(moment, zone), _offset(moment + _CHANGE_SECONDS, zone)
+        starts = [moment + 1 + offset]
+        # The clock is about to be put back, so the next time may be at an earlier reading than the present one.
+        if later_offset < offset and self._follows_real_time:
+            starts.append(_change_between(moment, moment + _CHANGE_SECONDS, zone) + later_offset)
+        firsts = (self._first(_EPOCH + timedelta(seconds=start), moment, zone) for start in starts)
+        return min((first for first in firsts if first is not None), default=None)
+
+    @property
+    def _is_hourly(self) -> bool:
+        return len(self.hours) == 24
+
+    @property
+    def _follows_real_time(self) -> bool:
+        return self._is_hourly or self.repeats_in_the_hour
 
     def _first(self, start: datetime, moment: float, zone: tzinfo) -> float | None:
         instants = (instant for reading in self._readings(start) for instant in self._instants(reading, zone))
@@ -58,13 +67,9 @@ class Cron:
 
     def _instants(self, reading: datetime, zone: tzinfo) -> tuple[float, ...]:
         first, second = (reading.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
-        is_hourly = len(self.hours) == 24
         if first <= second:
-            return (first, second) if is_hourly or self.repeats_in_the_hour else (first,)
-        if is_hourly:
-            return ()
-        gap = range(int(second), int(first) + 1)
-        return (float(gap[bisect_left(gap, _offset(first, zone), key=lambda moment: _offset(moment, zone))]),)
+            return (first, second) if self._follows_real_time else (first,)
+        return () if self._is_hourly else (_change_between(second, first, zone),)
 
     def _readings(self, start: datetime) -> Iterator[datetime]:
         for day in self._days(start.date()):
@@ -77,11 +82,19 @@ class Cron:
                         yield datetime.combine(day, time(hour, minute, second))
 
     def _days(self, start: date) -> Iterator[date]:
-        for year in _from(self.years, start.year)[:_CYCLE_YEARS]:
+        barren: set[tuple[bool, int]] = (
+            set()
+        )  # There are only 14 kinds of year, so a day that never comes costs little.
+        for year in _from(self.years, start.year):
+            if (kind := (calendar.isleap(year), calendar.weekday(year, 1, 1))) in barren:
+                continue
+            if year > start.year:
+                barren.add(kind)
             for month in _from(self.months, start.month if year == start.year else 1):
                 day = max(date(year, month, 1), start)
                 while day.month == month:
                     if self.is_its_day(day):
+                        barren.discard(kind)
                         yield day
                     day += timedelta(days=1)
 
@@ -89,7 +102,8 @@ class Cron:
 @lru_cache(maxsize=4096)
 def parse_cron(expression: str) -> Cron:
     if len(expression) > _MAX_CHARACTERS:
-        raise ConfigError(f"this cron expression is longer than the limit of {_MAX_CHARACTERS:,} characters")
+        cause = f"this cron expression is longer than the limit of {_MAX_CHARACTERS:,} characters"
+        raise ConfigError(cause, fix="use ranges and steps, as in 0-30/5")
     text = expression.strip().upper()
     match _SHORTHANDS.get(text, text).split():
         case [minute, hour, day, month, weekday] if "?" not in day + weekday:
@@ -109,6 +123,12 @@ def parse_cron(expression: str) -> Cron:
 
 def _from(values: tuple[int, ...], least: int) -> tuple[int, ...]:
     return values[bisect_left(values, least) :]
+
+
+def _change_between(before: float, after: float, zone: tzinfo) -> float:
+    """The first moment that has the offset of `after`."""
+    moments, offset = range(int(before), int(after) + 1), _offset(after, zone)
+    return float(moments[bisect_left(moments, True, key=lambda moment: _offset(moment, zone) == offset)])
 
 
 def _offset(moment: float, zone: tzinfo) -> float:

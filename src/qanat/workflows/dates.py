@@ -92,7 +92,7 @@ def _shifted(expression: str, when: datetime) -> tuple[str, datetime]:
 
 def _called(name: str, arguments: str, when: datetime) -> str:
     if name == "timestamp":
-        if not re.fullmatch("[0-9]{14}", digits := date_text(arguments, when)):
+        if arguments.startswith("timestamp(") or not re.fullmatch("[0-9]{14}", digits := date_text(arguments, when)):
             raise ConfigError("timestamp needs the pattern yyyyMMddHHmmss", fix="write timestamp(yyyyMMddHHmmss)")
         fold = (when if _CALL.fullmatch(arguments) else _shifted(arguments, when)[1]).fold
         moment = datetime.strptime(digits, "%Y%m%d%H%M%S").replace(tzinfo=when.tzinfo, fold=fold)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from qanat.model.errors import ConfigError
 from qanat.model.values import ValueType
 from qanat.workflows import javascript as js
-from qanat.workflows.parameters import NAME, Parameters
+from qanat.workflows.parameters import MAX_TEXT_CHARACTERS, NAME, Parameters
 
-Expression: TypeAlias = Callable[[Parameters], js.Thing]
+Expression: TypeAlias = Callable[["_Scope"], js.Thing]
 _Call: TypeAlias = tuple[Callable[..., js.Thing], list[Expression]]
+_T = TypeVar("_T", bound=js.Thing)
 
 _TOKEN = re.compile(
     rf"""\s*+(?:(?P<parameter>\$\{{{NAME}\}})|(?P<date>\$\[[^]]*+\])|(?P<number>{js.NUMBER})"""
@@ -30,19 +31,26 @@ _FIX = 'write comparisons joined by && and ||, such as ${n} > 1 && ["a", "b"].in
 
 def holds(condition: str, parameters: Parameters) -> bool:
     """Raises `ConfigError` for a parameter that has no value."""
-    return js.is_true(parse_condition(condition)(parameters))
+    return js.is_true(parse_condition(condition)(_Scope(parameters)))
 
 
 def parse_condition(text: str) -> Expression:
     if len(text) > _MAX_CHARACTERS:
-        raise ConfigError(f"this condition is longer than the limit of {_MAX_CHARACTERS:,} characters")
+        cause = f"this condition is longer than the limit of {_MAX_CHARACTERS:,} characters"
+        raise ConfigError(cause, fix="split it among several branches")
     return _Parser(text).whole()
+
+
+def _tokens(text: str) -> Iterator[tuple[str, str]]:
+    for found in _TOKEN.finditer(text.strip()):
+        yield found.lastgroup or "", found[0].strip()
+        if found.lastgroup == "other":  # It is refused. To go on would search for the end of each unclosed quote.
+            return
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        found = _TOKEN.finditer(text.strip())
-        self._tokens = [("end", ""), *reversed([(each.lastgroup or "", each[0].strip()) for each in found])]
+        self._tokens = [("end", ""), *reversed(list(_tokens(text)))]
         self._depth = 0
 
     def whole(self) -> Expression:
@@ -62,7 +70,7 @@ class _Parser:
     def _unary(self) -> Expression:
         self._depth += 1
         if self._depth > _MAX_DEPTH:
-            raise ConfigError(f"this condition nests deeper than the limit of {_MAX_DEPTH}")
+            raise ConfigError(f"this condition nests deeper than the limit of {_MAX_DEPTH}", fix="use fewer brackets")
         if sign := self._take("!", "-", "+"):
             expression = _applying(js.UNARY[sign], [self._unary()])
         else:
@@ -113,45 +121,64 @@ class _Parser:
         )
 
 
+class _Scope:
+    """One evaluation. It runs in the coordinator, so it counts the text that it handles."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters = parameters
+        self._characters = 0
+
+    def counted(self, thing: _T) -> _T:
+        self._characters += len(thing) if isinstance(thing, str) else 0
+        if self._characters > MAX_TEXT_CHARACTERS:
+            raise ConfigError(
+                f"this condition handles more than the limit of {MAX_TEXT_CHARACTERS:,} characters",
+                fix="let a step work out the answer, and test its output",
+            )
+        return thing
+
+
 def _applying(function: Callable[..., js.Thing], operands: list[Expression]) -> Expression:
-    return lambda parameters: function(*(operand(parameters) for operand in operands))
+    return lambda scope: function(*(operand(scope) for operand in operands))
 
 
-def _called(target: Expression, calls: list[_Call], parameters: Parameters) -> js.Thing:
-    result = target(parameters)
+def _called(target: Expression, calls: list[_Call], scope: _Scope) -> js.Thing:
+    result = target(scope)
     for function, arguments in calls:
-        result = function(result, *(argument(parameters) for argument in arguments))
+        result = scope.counted(function(result, *(argument(scope) for argument in arguments)))
     return result
 
 
-def _chain(first: Expression, rest: list[tuple[str, Expression]], parameters: Parameters) -> js.Thing:
-    result = first(parameters)
+def _chain(first: Expression, rest: list[tuple[str, Expression]], scope: _Scope) -> js.Thing:
+    result = first(scope)
     for sign, operand in rest:
         if sign not in ("&&", "||"):
-            result = js.BINARY[sign](result, operand(parameters))
+            result = scope.counted(js.BINARY[sign](result, operand(scope)))
         elif js.is_true(result) == (sign == "&&"):
-            result = operand(parameters)
+            result = operand(scope)
     return result
 
 
-def _parameter(token: str, parameters: Parameters) -> js.Thing:
-    if (value := parameters.get(token[2:-1])) is None:
-        raise ConfigError(f"{token} has no value")
+def _parameter(token: str, scope: _Scope) -> js.Thing:
+    if (value := scope.parameters.get(token[2:-1])) is None:
+        raise ConfigError(f"{token} has no value", fix="declare it, or have an earlier step set it")
+    text = scope.counted(value.text)
     if value.type is ValueType.BOOLEAN:
-        return value.text.strip().lower() == "true"
-    return js.number(value.text) if value.type and value.type.is_number else value.text
+        return text.strip().lower() == "true"
+    return js.number(text) if value.type and value.type.is_number else text
 
 
-def _date(token: str, parameters: Parameters) -> js.Thing:
-    text = parameters.as_text(token)
+def _date(token: str, scope: _Scope) -> js.Thing:
+    text = scope.counted(scope.parameters.as_text(token))
     return js.number(text) if text.isdigit() else text
 
 
-def _string(token: str, parameters: Parameters) -> js.Thing:
-    return parameters.as_text(re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1]))
+def _string(token: str, scope: _Scope) -> js.Thing:
+    written = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+    return scope.counted(scope.parameters.as_text(written))
 
 
-_ATOMS: dict[str, Callable[[str, Parameters], js.Thing]] = {
+_ATOMS: dict[str, Callable[[str, _Scope], js.Thing]] = {
     "parameter": _parameter,
     "date": _date,
     "string": _string,

@@ -6,24 +6,37 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from decimal import Decimal
+from enum import Enum
+from functools import partial
 from typing import Any, TypeAlias
 
 from qanat.model.errors import ConfigError
 
-Thing: TypeAlias = "float | str | bool | list[Thing] | None"
+Thing: TypeAlias = "float | str | bool | list[Thing] | _Undefined | None"
 
 NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+_IN_ANOTHER_BASE = r"0[xX][0-9a-fA-F]{1,250}|0[oO][0-7]{1,250}|0[bB][01]{1,250}"
+_PLAIN_EXPONENTS = range(-6, 21)
+
+
+class _Undefined(Enum):
+    """The length of a number, or an argument that is left out."""
+
+    VALUE = "undefined"
 
 
 def is_true(thing: Thing) -> bool:
-    return isinstance(thing, list) or (bool(thing) and thing == thing)  # NaN is false.
+    return isinstance(thing, list) or (not _is_absent(thing) and bool(thing) and thing == thing)  # NaN is false.
 
 
 def number(thing: Thing) -> float:
-    if not isinstance(thing, str | list):
-        return float(thing or 0)
+    if not isinstance(thing, str | list | _Undefined):
+        return 0.0 if thing is None else float(thing)
     written = text(thing).strip() or "0"
-    return float(written) if re.fullmatch(f"[-+]?{NUMBER}", written) else math.nan
+    if re.fullmatch(_IN_ANOTHER_BASE, written):
+        return float(int(written, 0))
+    return float(written) if re.fullmatch(f"[-+]?(?:{NUMBER}|Infinity)", written) else math.nan
 
 
 def text(thing: Thing) -> str:
@@ -31,16 +44,27 @@ def text(thing: Thing) -> str:
         case str():
             return thing
         case list():
-            return ",".join(map(text, thing))
+            return ",".join("" if _is_absent(item) else text(item) for item in thing)
         case None:
             return "null"
         case bool():
             return str(thing).lower()
-    return str(int(thing)) if thing.is_integer() else repr(thing)
+        case _Undefined():
+            return thing.value
+    shortest = Decimal(repr(thing + 0.0)).normalize()  # The sum drops the sign of a zero.
+    return format(shortest, "f" if shortest.adjusted() in _PLAIN_EXPONENTS else "e")
 
 
 def length(thing: Thing) -> Thing:
-    return float(len(thing)) if isinstance(thing, str | list) else None
+    return float(len(thing)) if isinstance(thing, str | list) else _Undefined.VALUE
+
+
+def _is_absent(thing: Thing) -> bool:
+    return thing is None or thing is _Undefined.VALUE
+
+
+def _primitive(thing: Thing) -> Thing:
+    return text(thing) if isinstance(thing, list) else thing
 
 
 def _is_same(left: Thing, right: Thing) -> bool:
@@ -48,13 +72,14 @@ def _is_same(left: Thing, right: Thing) -> bool:
 
 
 def _is_alike(left: Thing, right: Thing) -> bool:
-    if type(left) is type(right) or left is None or right is None:
-        return _is_same(left, right)
-    return number(left) == number(right)
+    if _is_absent(left) or _is_absent(right):
+        return _is_absent(left) and _is_absent(right)
+    return _is_same(left, right) if type(left) is type(right) else _compared(operator.eq, left, right)
 
 
-def _ordering(compare: Callable[[Any, Any], bool]) -> Callable[[Thing, Thing], Thing]:
-    return lambda a, b: compare(a, b) if isinstance(a, str) and isinstance(b, str) else compare(number(a), number(b))
+def _compared(compare: Callable[[Any, Any], bool], left: Thing, right: Thing) -> bool:
+    a, b = _primitive(left), _primitive(right)
+    return compare(a, b) if isinstance(a, str) and isinstance(b, str) else compare(number(a), number(b))
 
 
 def _add(left: Thing, right: Thing) -> Thing:
@@ -63,7 +88,7 @@ def _add(left: Thing, right: Thing) -> Thing:
 
 
 def _divide(left: Thing, right: Thing) -> Thing:
-    return number(left) / number(right) if number(right) else number(left) * math.inf
+    return number(left) / number(right) if number(right) else number(left) * math.copysign(math.inf, number(right))
 
 
 def _remainder(left: Thing, right: Thing) -> Thing:
@@ -78,8 +103,8 @@ def _index(within: str | list[Thing], sought: Thing) -> float:
 
 def call(name: str, target: Thing, *arguments: Thing) -> Thing:
     if not isinstance(target, str | list):
-        raise ConfigError(f"{name} needs text or a list")
-    return METHODS[name](target, arguments[0] if arguments else None)
+        raise ConfigError(f"{name} needs text or a list", fix="put the parameter in quotes")
+    return METHODS[name](target, arguments[0] if arguments else _Undefined.VALUE)
 
 
 UNARY: dict[str, Callable[[Thing], Thing]] = {"!": lambda a: not is_true(a), "-": lambda a: -number(a), "+": number}
@@ -88,10 +113,10 @@ BINARY: dict[str, Callable[[Thing, Thing], Thing]] = {
     "!=": lambda a, b: not _is_alike(a, b),
     "===": _is_same,
     "!==": lambda a, b: not _is_same(a, b),
-    "<": _ordering(operator.lt),
-    "<=": _ordering(operator.le),
-    ">": _ordering(operator.gt),
-    ">=": _ordering(operator.ge),
+    "<": partial(_compared, operator.lt),
+    "<=": partial(_compared, operator.le),
+    ">": partial(_compared, operator.gt),
+    ">=": partial(_compared, operator.ge),
     "+": _add,
     "-": lambda a, b: number(a) - number(b),
     "*": lambda a, b: number(a) * number(b),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import groupby
 from typing import TypeAlias
 
 from qanat.model.errors import ConfigError
@@ -16,6 +17,9 @@ from qanat.workflows.times import zone_of
 
 MAX_VALUE_CHARACTERS = 2**20
 MAX_TEXT_CHARACTERS = 16 * 2**20
+"""Of what is put into one text, and of all the values that a step's parameters are given."""
+_MAX_FOREIGN_PIECES = 1000
+_MAX_CHARACTERS_IN_A_DATE = 1000
 _MAX_CHAIN = 32
 NAME = r"[^${}\n]{1,300}+"
 _REFERENCE = re.compile(rf"\$\{{(?P<name>{NAME})\}}")
@@ -45,6 +49,7 @@ class Parameters:
         self._when = datetime.fromtimestamp(logical_time, zone_of(zone))
         self._resolved: dict[tuple[str, int], Value] = {}
         self._chain: list[tuple[str, int]] = []
+        self._size_made = 0
 
     def over(self, layer: Layer) -> Parameters:
         return Parameters([layer, *self._layers], self._logical_time, self._zone)
@@ -69,8 +74,7 @@ class Parameters:
         for found in _PLACEHOLDER.finditer(text):
             value = self.get(found["name"]) if found["name"] else self._date(found["date"], keeps_bad_dates)
             if value is not None:
-                if (size := size + len(value.text)) > MAX_TEXT_CHARACTERS:
-                    raise _too_long("this text", MAX_TEXT_CHARACTERS)
+                size = grown(size, value)
                 yield text[end : found.start()]
                 yield found["name"] or found[0], value
                 end = found.end()
@@ -84,11 +88,23 @@ class Parameters:
         return self.fill(text, lambda _, value: value.text, keeps_bad_dates)
 
     def value_of(self, name: str, written: Value) -> Value:
-        parts = ([Piece(part)] if isinstance(part, str) else part[1].pieces for part in self.parts(written.text))
-        pieces = tuple(piece for part in parts for piece in part if piece.text or piece.is_foreign)
-        if sum(len(piece.text) + 1 for piece in pieces) > MAX_VALUE_CHARACTERS:
-            raise _too_long(f"the parameter {name}", MAX_VALUE_CHARACTERS)
-        return Value(pieces, written.type)
+        pieces: list[Piece] = []
+        size = 0
+        for part in self.parts(written.text):
+            value = Value.own(part) if isinstance(part, str) else part[1]
+            size += (added := _size(value))
+            self._size_made += added
+            if size > MAX_VALUE_CHARACTERS:
+                raise _too_long(f"the parameter {name}", MAX_VALUE_CHARACTERS)
+            if self._size_made > MAX_TEXT_CHARACTERS:
+                raise _too_long(f"with {name}, the sum of the parameters", MAX_TEXT_CHARACTERS)
+            pieces += (piece for piece in value.pieces if piece.text or piece.is_foreign)
+        if sum(piece.is_foreign for piece in pieces) > _MAX_FOREIGN_PIECES:
+            raise ConfigError(
+                f"the parameter {name} holds more than {_MAX_FOREIGN_PIECES:,} values from start requests or steps",
+                fix="look for parameters that multiply each other",
+            )
+        return Value(tuple(_with_own_joined(pieces)), written.type)
 
     def to_json(self) -> Json:
         layers = [[values_to_json(layer.values), layer.is_written] for layer in self._layers]
@@ -117,9 +133,15 @@ class Parameters:
             self._chain.pop()
 
     def _date(self, expression: str, keeps_bad_dates: bool) -> Value | None:
-        values = {name: value for name in _REFERENCE.findall(expression) if (value := self.get(name))}
-        if any(name not in values for name in _REFERENCE.findall(expression)):
+        names = _REFERENCE.findall(expression)
+        values = {name: value for name in names if (value := self.get(name))}
+        if any(name not in values for name in names):
             return None
+        if sum(_size(values[name]) for name in names) > _MAX_CHARACTERS_IN_A_DATE:
+            cause = f"the parameters in $[{expression[:80]}] pass the limit of {_MAX_CHARACTERS_IN_A_DATE:,} characters"
+            if keeps_bad_dates:
+                return None
+            raise ConfigError(cause, fix="give them a number or a date pattern")
         for name, value in values.items():
             if value.is_foreign and not re.fullmatch(r"-?\w+", value.text):
                 raise ConfigError(f"the value of {name} cannot stand in $[...]", fix="give it a number")
@@ -158,6 +180,24 @@ def names_in(text: str) -> list[str]:
 
 def dates_in(text: str) -> list[str]:
     return [found["date"] for found in _PLACEHOLDER.finditer(text) if found["date"]]
+
+
+def grown(size: int, value: Value) -> int:
+    """How much has been put into a text once this value is. Raises `ConfigError` past the limit."""
+    if (size := size + _size(value)) > MAX_TEXT_CHARACTERS:
+        raise _too_long("this text", MAX_TEXT_CHARACTERS)
+    return size
+
+
+def _size(value: Value) -> int:
+    """An empty foreign piece counts as a character, or such pieces could multiply without bound."""
+    return sum(len(piece.text) or piece.is_foreign for piece in value.pieces)
+
+
+def _with_own_joined(pieces: Sequence[Piece]) -> Iterator[Piece]:
+    for is_foreign, run in groupby(pieces, key=lambda piece: piece.is_foreign):
+        texts = [piece.text for piece in run]
+        yield from (Piece(text, is_foreign) for text in (texts if is_foreign else ["".join(texts)]))
 
 
 def _too_long(what: str, limit: int) -> ConfigError:

@@ -13,7 +13,7 @@ from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.sql_text import statements, tokens
 from qanat.model.errors import JobError
 from qanat.model.values import Value, ValueType
-from qanat.workflows.parameters import NAME, Parameters
+from qanat.workflows.parameters import NAME, Parameters, grown
 from qanat.workflows.scripts import plain_text
 
 _HOLE = "\0"
@@ -27,6 +27,7 @@ _BEFORE_A_VALUE = {"=", "<", ">", "LIKE", "ILIKE", "BETWEEN", "THEN", "ELSE"}
 _LISTS = {"VALUES", "VALUE", "IN"}
 _QUERY_WORDS = {"SELECT", "WITH", "SHOW", "DESC", "DESCRIBE", "EXPLAIN", "VALUES", "TABLE", "PRAGMA", "("}
 _CHANGING_WORDS = {"INSERT", "UPDATE", "DELETE", "DROP", "ALTER", "CREATE", "MERGE"}
+_EXPONENTS_OF_A_DOUBLE = range(-324, 309)
 _BACKSLASHED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "%": "\\%", "_": "\\_"}
 
 
@@ -51,11 +52,7 @@ def _only_reads(words: list[str]) -> bool:
 
 
 def statements_of(sql: str, parameters: Parameters, product: Product) -> list[Statement]:
-    def pasted(found: re.Match[str]) -> str:
-        value = parameters.get(found[1])
-        return found[0] if value is None else value.text
-
-    parts = list(parameters.parts(_RAW.sub(pasted, sql)))
+    parts = list(parameters.parts(_with_raw_values(sql, parameters)))
     if any(_HOLE in part for part in parts if isinstance(part, str)):
         raise JobError("the SQL holds a NUL character", fix="remove it, or pass that value as ${name}")
     holes = iter([part for part in parts if not isinstance(part, str)])
@@ -63,6 +60,19 @@ def statements_of(sql: str, parameters: Parameters, product: Product) -> list[St
     is_doubtful = any(_may_end_elsewhere(kind, text, product) for kind, text in outline)
     bound = [_Binder(each, holes, product, is_doubtful).statement() for each in _split(outline)]
     return [statement for statement in bound if statement.sql]
+
+
+def _with_raw_values(sql: str, parameters: Parameters) -> str:
+    size = 0
+
+    def pasted(found: re.Match[str]) -> str:
+        nonlocal size
+        if (value := parameters.get(found[1])) is None:
+            return found[0]
+        size = grown(size, value)
+        return value.text
+
+    return _RAW.sub(pasted, sql)
 
 
 def _split(outline: Sequence[tuple[str, str]]) -> Iterator[list[tuple[str, str]]]:
@@ -189,20 +199,26 @@ def _typed(name: str, value: Value) -> Sequence[object]:
         match value.type:
             case ValueType.INTEGER | ValueType.LONG:
                 return [int(text)]
-            case ValueType.FLOAT | ValueType.DOUBLE if Decimal(text).is_finite():
-                return [Decimal(text)]
+            case ValueType.FLOAT | ValueType.DOUBLE:
+                return [_fraction(text)]
             case ValueType.BOOLEAN:
                 return [{"true": True, "1": True, "false": False, "0": False}[text.strip().lower()]]
-            case ValueType.LIST if isinstance(items := json.loads(text or "[]", parse_float=Decimal), list):
-                if not any(isinstance(item, list | dict) for item in items):
+            case ValueType.LIST:
+                items = json.loads(text or "[]", parse_float=_fraction, parse_constant=_fraction)
+                if isinstance(items, list) and not any(isinstance(item, list | dict) for item in items):
                     return items
-            case ValueType.FLOAT | ValueType.DOUBLE | ValueType.LIST:
-                pass
             case _:
                 return [text]
     except (ValueError, ArithmeticError, KeyError, RecursionError):
         pass
     raise JobError(f"the value of {name} is not of its type, {value.type}", fix="correct the value, or the type")
+
+
+def _fraction(text: str) -> Decimal:
+    """Drivers write out every digit, so 1e999999999 would take a gigabyte."""
+    if not (number := Decimal(text)).is_finite() or number.adjusted() not in _EXPONENTS_OF_A_DOUBLE:
+        raise ValueError
+    return number
 
 
 def _filled(text: str, fillings: list[str]) -> str:
