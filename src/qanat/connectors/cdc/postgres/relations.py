@@ -12,6 +12,7 @@ from qanat.connectors.cdc.log import Altered, Point, Watch
 from qanat.connectors.cdc.postgres.defining import Definer, Field, Redefinition, State, oid_of
 from qanat.connectors.cdc.postgres.points import Transaction
 from qanat.connectors.cdc.postgres.slot import Slot
+from qanat.connectors.cdc.postgres.wire import malformed
 from qanat.model.errors import JobError
 
 _LOOK_SECONDS = 1
@@ -48,15 +49,12 @@ class Relations:
         self._look_at = 0.0
 
     def describe(self, body: bytes) -> None:
-        oid, (schema, name, rest) = body[:4], body[4:].split(b"\0", 2)
-        fields, at = [], 3
-        for _ in range(int.from_bytes(rest[1:3])):
-            end = rest.index(0, at + 1)
-            type_oid, modifier = struct.unpack_from("!Ii", rest, end + 1)
-            fields.append((rest[at + 1 : end].decode(), type_oid, modifier))
-            at = end + 9
-        self._relations[oid] = _Relation(fields)
-        self._table_ids[oid] = f"{self._slot.database}.{schema.decode()}.{name.decode()}"
+        try:
+            oid, (schema, name, rest) = body[:4], body[4:].split(b"\0", 2)
+            self._relations[oid] = _Relation(_fields(rest))
+            self._table_ids[oid] = f"{self._slot.database}.{schema.decode()}.{name.decode()}"
+        except (ValueError, struct.error):
+            raise malformed("a table's description") from None
 
     def _definition(self, oid: bytes) -> Definition | None:
         definition = self._watch.definition(self._table_ids[oid])
@@ -129,6 +127,19 @@ class Relations:
         current = {id(each) for each in self._watch.definitions()}
         findings, self._findings = [each for each in self._findings if id(each.earlier) in current], []
         return _altered(point, findings) if findings else None
+
+
+def _fields(encoded: bytes) -> list[Field]:
+    """After the replica identity comes a count, and then for each column its flags, name, type and modifier."""
+    fields, at = [], 3
+    for _ in range(int.from_bytes(encoded[1:3])):
+        end = encoded.index(0, at + 1)
+        type_oid, modifier = struct.unpack_from("!Ii", encoded, end + 1)
+        fields.append((encoded[at + 1 : end].decode(), type_oid, modifier))
+        at = end + 9
+    if at != len(encoded):
+        raise ValueError
+    return fields
 
 
 def _altered(point: Point, findings: list[_Finding]) -> Altered:

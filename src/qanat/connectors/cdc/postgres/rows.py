@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from qanat.connectors.cdc.definition import Definition
 from qanat.connectors.cdc.log import Rows
 from qanat.connectors.cdc.postgres.values import typed
+from qanat.connectors.cdc.postgres.wire import malformed
 from qanat.data.batch import Batch
 from qanat.data.kinds import RowKind
 from qanat.data.packets import Block, int32, positions
@@ -24,27 +25,41 @@ KIND_AT = 25
 """In a message, after the header of the stream."""
 _FIRST_ROW_AT = KIND_AT + 5
 _ROW_HEADER, _VALUE_HEADER = 3, 5
-_INSERT, _UPDATE, _OLD_ROW, _TEXT, _UNCHANGED = (int32(ord(letter)) for letter in "IUOtu")
+_INSERT, _UPDATE, _OLD_ROW, _NEW_ROW, _TEXT, _NULL, _UNCHANGED = (int32(ord(letter)) for letter in "IUONtnu")
 
 
 def decode(definition: Definition, entries: Sequence[Rows], money_scale: int) -> tuple[Batch, list[int]]:
     """An entry's `encoded` is a list of whole messages."""
+    try:
+        return _decode(definition, entries, money_scale)
+    except (ValueError, IndexError, OverflowError):  # Arrow's errors are among these.
+        raise malformed("a change") from None
+
+
+def _decode(definition: Definition, entries: Sequence[Rows], money_scale: int) -> tuple[Batch, list[int]]:
     messages = list(chain.from_iterable(entry.encoded for entry in entries))
     data, sizes = b"".join([*messages, bytes(_VALUE_HEADER)]), positions(map(len, messages))
     starts, block = pc.subtract(pc.cumulative_sum(sizes), sizes), Block(data, len(messages))
     kinds = block.number(starts, [KIND_AT])
     is_insert, is_update = pc.equal(kinds, _INSERT), pc.equal(kinds, _UPDATE)
-    if pc.any(pc.and_not(pc.not_equal(block.number(starts, [_FIRST_ROW_AT]), _OLD_ROW), is_insert)).as_py():
+    tags = block.number(starts, [_FIRST_ROW_AT])
+    if pc.any(pc.and_not(pc.not_equal(tags, _OLD_ROW), is_insert)).as_py():
         raise _without_old_row(definition)
+    _require(pc.equal(pc.equal(tags, _NEW_ROW), is_insert))
 
     count = len(definition.ids)
     *firsts, (_, ends) = _split(block, pc.add(starts, int32(_FIRST_ROW_AT)), count)
+    if any(values.null_count and pc.equal(letters, _UNCHANGED).true_count for values, letters in firsts):
+        raise _without_old_row(definition)
     columns = [values for values, _ in firsts]
     row_kinds = pc.if_else(
         is_insert, RowKind.INSERT.value, pc.if_else(is_update, RowKind.UPDATE_BEFORE.value, RowKind.DELETE.value)
     )
     if updates := is_update.true_count:
-        *seconds, _ = _split(Block(data, updates), ends.filter(is_update), count)
+        new_starts = ends.filter(is_update)
+        _require(pc.equal(block.number(new_starts, [0]), _NEW_ROW))
+        *seconds, (_, new_ends) = _split(Block(data, updates), new_starts, count)
+        ends = pc.replace_with_mask(ends, is_update, new_ends)
         places = pa.arange(0, len(messages))
         order = pc.sort_indices(pa.concat_arrays([places, places.filter(is_update)]))  # The sort is stable.
         columns = [
@@ -52,8 +67,9 @@ def decode(definition: Definition, entries: Sequence[Rows], money_scale: int) ->
             for old, (new, letters) in zip(columns, seconds, strict=True)
         ]
         row_kinds = pa.concat_arrays([row_kinds, pa.repeat(RowKind.UPDATE_AFTER.value, updates)]).take(order)
+    _require(pc.equal(ends, pc.add(starts, sizes)))
     values = [
-        typed(raw.view(pa.string()), column, money_scale)
+        typed(raw.cast(pa.string()), column, money_scale)
         for raw, column in zip(columns, definition.table.columns, strict=True)
     ]
     batch = Batch.of(
@@ -64,6 +80,7 @@ def decode(definition: Definition, entries: Sequence[Rows], money_scale: int) ->
 
 def _split(block: Block, at: pa.Array, count: int) -> Iterator[tuple[pa.Array, pa.Array]]:
     """Each column's values and letters. After those, where the rows end."""
+    _require(pc.equal(block.number(at, range(1, _ROW_HEADER)), int32(count)))
     at = pc.add(at, int32(_ROW_HEADER))
     for _ in range(count):
         letters = block.number(at, [0])
@@ -72,11 +89,18 @@ def _split(block: Block, at: pa.Array, count: int) -> Iterator[tuple[pa.Array, p
         if is_text.true_count == len(at):
             starts, is_null = pc.add(at, int32(_VALUE_HEADER)), None
         else:
+            _require(pc.or_(is_text, pc.or_(pc.equal(letters, _NULL), pc.equal(letters, _UNCHANGED))))
             starts, is_null = pc.add(at, pc.if_else(is_text, int32(_VALUE_HEADER), int32(1))), pc.invert(is_text)
             lengths = pc.if_else(is_text, lengths, int32(0))
         at = pc.add(starts, lengths)
+        _require(pc.less_equal(starts, at))  # A negative length, or one that overflows, would crash Arrow.
         yield block.values(starts, at, is_null), letters
     yield None, at
+
+
+def _require(truths: pa.Array) -> None:
+    if truths.false_count:
+        raise malformed("a change")
 
 
 def _completed(

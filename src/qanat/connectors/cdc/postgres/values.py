@@ -16,13 +16,14 @@ from qanat.data.table import Column
 from qanat.data.types import Kind
 
 _MOMENT = re.compile(
-    r"(\d+)-(\d\d)-(\d\d)(?: (\d\d):(\d\d):(\d\d)(?:\.(\d+))?(?:([-+])(\d\d)(?::(\d\d))?(?::(\d\d))?)?)?( BC)?"
+    r"(\d{1,7})-(\d\d)-(\d\d)(?: (\d\d):(\d\d):(\d\d)(?:\.(\d{1,6}))?(?:([-+])(\d\d)(?::(\d\d))?(?::(\d\d))?)?)?( BC)?"
 )
 _CYCLE_DAYS, _CYCLE_YEARS = 146_097, 400
 _EPOCH = date(2000, 1, 1)
 
 
 def typed(values: pa.Array, column: Column, money_scale: int) -> pa.Array:
+    """Raises `ValueError` or `OverflowError` for text that no server writes."""
     kind = column.type.kind
     if kind is Kind.BYTES:
         return _from_hex(values)
@@ -39,6 +40,8 @@ def typed(values: pa.Array, column: Column, money_scale: int) -> pa.Array:
 
 
 def _from_hex(values: pa.Array) -> pa.Array:
+    if pc.any(pc.invert(pc.starts_with(values, "\\x"))).as_py():
+        raise ValueError("bytes are not in hex")
     return pa.array([None if each is None else bytes.fromhex(each[2:]) for each in values.to_pylist()], pa.binary())
 
 
@@ -57,8 +60,10 @@ def _may_leave_the_calendar(values: pa.Array, kind: Kind) -> bool:
 
 def _ticks(written: str, kind: Kind, limit: int) -> int:
     """As in the binary form: days or microseconds since 2000. For what Arrow does not parse, such as 44 BC."""
-    if not (parts := _MOMENT.fullmatch(written)):
+    if written in ("infinity", "-infinity"):
         return limit - 1 if written == "infinity" else -limit
+    if not (parts := _MOMENT.fullmatch(written)):
+        raise ValueError("a date is not in the ISO style")
     year, month, day, hour, minute, second = (int(part or 0) for part in parts.groups()[:6])
     cycles, year = divmod((1 - year if parts[12] else year) - _EPOCH.year, _CYCLE_YEARS)
     days = (date(_EPOCH.year + year, month, day) - _EPOCH).days + cycles * _CYCLE_DAYS

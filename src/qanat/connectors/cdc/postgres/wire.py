@@ -14,12 +14,19 @@ import psycopg
 from qanat.connectors.cdc.log import QUIET_SECONDS, SILENCE_SECONDS
 from qanat.connectors.cdc.postgres.points import lsn_text
 from qanat.connectors.jdbc.postgres.session import PostgresSession
-from qanat.model.errors import QanatError
+from qanat.model.errors import JobError, QanatError
 
 _STATUS = struct.Struct("!cQQQq?")
 _ASK_SECONDS = 0.2
 """The server says how far it has read only when asked, or when it has nothing to do."""
 _CLOSE_SECONDS = 0.3
+
+
+def malformed(what: str) -> JobError:
+    return JobError(
+        f"the server sent {what} that is not valid pgoutput",
+        fix="check that it is PostgreSQL, with no proxy that changes replication messages, and then: qanat resume ID",
+    )
 
 
 class Wire:

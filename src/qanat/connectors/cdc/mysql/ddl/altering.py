@@ -21,7 +21,7 @@ from qanat.connectors.jdbc.mysql import types
 from qanat.data.table import Column, Key, KeyKind
 
 
-@dataclass
+@dataclass(eq=False)
 class _Field:
     id: int
     column: Column
@@ -109,7 +109,7 @@ def _applicable(changes: list[Change], old_names: set[str]) -> Iterator[Change]:
 def _move(fields: list[_Field], field: _Field, spec: ColumnSpec) -> None:
     if spec.is_first or spec.after:
         fields.remove(field)
-        names = [other.name for other in fields]
+        names = [other.name for other in fields] if spec.after else []
         if spec.after and spec.after.lower() not in names:
             raise Unfollowable(f"a column was put after {spec.after}, which it was not known to have")
         fields.insert(names.index(spec.after.lower()) + 1 if spec.after else 0, field)
@@ -129,10 +129,10 @@ def _column(spec: ColumnSpec, statement: Statement, table_collation: str) -> Col
 
 
 def _converted(field: _Field, statement: Statement, collation: str) -> Column:
-    column, sizes = field.column, statement.server.character_bytes
+    column = field.column
     if field.spec or "binary" in (collation, column.collation):
         raise Unfollowable("it was converted to another character set in a way that Qanat cannot follow")
-    old_bytes, new_bytes = sizes[charset_of(column.collation)], sizes[charset_of(collation)]
+    old_bytes, new_bytes = statement.character_bytes(column.collation), statement.character_bytes(collation)
     return replace(
         column, native=column_types.converted(column.native or "", old_bytes, new_bytes), collation=collation
     )

@@ -110,7 +110,9 @@ def _read_clause(clauses: Clauses, tokens: Tokens, statement: Statement) -> None
         _read_options(clauses, tokens)
 
 
-def _read_addition(clauses: Clauses, tokens: Tokens, statement: Statement, is_optional: bool = False) -> None:
+def _read_addition(
+    clauses: Clauses, tokens: Tokens, statement: Statement, is_optional: bool = False, is_listed: bool = False
+) -> None:
     if tokens.take("CONSTRAINT"):
         tokens.take("IF NOT EXISTS")
         if not tokens.sees(*_CONSTRAINTS):
@@ -124,7 +126,9 @@ def _read_addition(clauses: Clauses, tokens: Tokens, statement: Statement, is_op
         if not tokens.sees("("):
             clauses.changes.append(Change(read_column(tokens, statement), None, is_optional))
         for item in tokens.bracketed():
-            _read_addition(clauses, item, statement, is_optional)
+            if is_listed:
+                raise item.confusion()
+            _read_addition(clauses, item, statement, is_optional, is_listed=True)
 
 
 def _read_drop(clauses: Clauses, tokens: Tokens) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 
 from qanat.connectors.cdc.mysql.ddl.statement import Mode, Statement, Unfollowable
@@ -33,6 +34,7 @@ _CAPACITIES = {"tiny": (1 << 8) - 1, "": (1 << 16) - 1, "medium": (1 << 24) - 1,
 _AS_BYTES = {"char": "binary", "varchar": "varbinary"} | {f"{size}text": f"{size}blob" for size in _CAPACITIES}
 _UNSIZED = {"date", "json", "uuid", "inet4", "inet6", *(f"{size}{s}" for size in _CAPACITIES for s in ("text", "blob"))}
 _MEMBER_ESCAPES = str.maketrans({"'": "''", "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\0": "\\0"})
+_SIZE = re.compile("[0-9]{1,20}")
 _FLOAT_BITS = 24
 _WIDTHS_DROPPED_IN = 80019
 
@@ -54,8 +56,10 @@ def read_type(tokens: Tokens, statement: Statement) -> ColumnType:
     base = _BASES[phrase] if (phrase := tokens.take(*_BASES)) else tokens.name().lower()
     items = tokens.bracketed()
     if base in ("enum", "set"):
+        if not items:
+            raise tokens.confusion()
         return ColumnType(base, members=tuple(map(_member, items)))
-    if not all(item.next_sort is Sort.NUMBER and item.rest[0].text.isdecimal() for item in items):
+    if not all(item.next_sort is Sort.NUMBER and _SIZE.fullmatch(item.rest[0].text) for item in items):
         raise tokens.confusion()
     sizes = tuple(int(item.pop().text) for item in items)
     match base:
@@ -86,7 +90,7 @@ def spelled(type_: ColumnType, statement: Statement, table_collation: str) -> tu
     if type_.sorts_by_bytes and not type_.collation and collation != "binary":
         collation = f"{charset_of(collation)}_bin"
     if collation != "binary":
-        return _native(type_, statement.server, statement.server.character_bytes[charset_of(collation)]), collation
+        return _native(type_, statement.server, statement.character_bytes(collation)), collation
     if type_.members:
         raise Unfollowable("it was given an enum or a set of bytes")
     return _native(replace(type_, base=_AS_BYTES[type_.base]), statement.server, 1), None

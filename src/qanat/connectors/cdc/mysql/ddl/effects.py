@@ -174,7 +174,7 @@ class _Reader:
         else:
             databases = [database, *(word.text for word, mark in pairwise(tokens.rest) if mark.keyword == ".")]
             names = {token.text for token in tokens.rest if token.sort in (Sort.WORD, Sort.NAME)}
-        suspects = [found.table for database in databases for found in self._watched.within(database)]
+        suspects = [found.table for database in dict.fromkeys(databases) for found in self._watched.within(database)]
         likeliest = max(suspects, key=lambda table: table.path.name in names, default=None)
         if likeliest:
             raise WritesRows(likeliest.id)

@@ -12,7 +12,8 @@ from qanat.connectors.cdc.mysql.server import charset_of
 from qanat.data.table import Column
 from qanat.data.types import FLOATS, INTEGERS, NUMBERS, Kind
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
+_NUMBER = re.compile(r"[-+]?(\d{1,81}+(\.\d{0,81}+)?|\.\d{1,81}+)")
+"""The server reads no more digits exactly."""
 _DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.(\d{1,6}))?"
 _SHAPES = {Kind.DATE: f"{_DAY}()", Kind.TIME: _CLOCK, Kind.TIMESTAMP: f"{_DAY}(?: {_CLOCK})?"}
 _TEXTS = ("char", "varchar", "tinytext", "text", "mediumtext", "longtext")

@@ -67,6 +67,11 @@ class Statement:
             raise Unfollowable(f"it was given the character set {charset}")
         return (charset == "utf8mb4" and self.utf8mb4_collation) or self.server.default_collations[charset]
 
+    def character_bytes(self, collation: str | None) -> int:
+        if (charset := charset_of(collation)) not in self.server.character_bytes:
+            raise Unfollowable(f"it was given the character set {charset}")
+        return self.server.character_bytes[charset]
+
     def _spelled(self, name: str) -> str:
         charset, mark, rest = name.partition("_")
         if charset in ("utf8", "utf8mb3"):

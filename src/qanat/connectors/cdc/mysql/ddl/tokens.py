@@ -12,6 +12,8 @@ from qanat.connectors.cdc.mysql.ddl.statement import Mode, Statement, Unfollowab
 
 _ESCAPES = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
 _LETTER = r"[\w$\x80-\U0010ffff]"
+_OPENINGS = ("'", '"', "`", "/*")
+_BARE = re.compile(rf"(?P<space>[ \t-\r]+)|(?P<WORD>{_LETTER}+)|(?P<MARK>.)")
 
 
 class Sort(Enum):
@@ -44,7 +46,7 @@ def _pattern(has_escapes: bool, has_ansi_quotes: bool) -> re.Pattern[str]:
         r"|(?P<space>[ \t-\r]+|/\*.*?\*/|(?:#|--(?=[\0- ]|$))[^\n]*)"
         rf"|(?P<NAME>{'|'.join(quoted(mark, False) for mark in names)})"
         rf"|(?P<TEXT>{'|'.join(quoted(mark, True) for mark in texts)})"
-        rf"|(?P<NUMBER>(?<![`\"\w])(?<![`\"\w]\.)(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?!{_LETTER}))"
+        rf"|(?P<NUMBER>(?<![`\"\w])(?<![`\"\w]\.)(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?(?!{_LETTER}))"
         rf"|(?P<WORD>{_LETTER}+)|(?P<MARK>.)",
         re.DOTALL,
     )
@@ -59,13 +61,17 @@ def _tokens(statement: Statement) -> Iterator[Token]:
         if sort == "opening":
             is_in_comment = int(found["version"] or 0) <= server.version and (server.is_mariadb or not found["mariadb"])
             if not is_in_comment:
-                at = sql.find("*/", at) + 2 if "*/" in sql[at:] else len(sql)
+                at = end + 2 if (end := sql.find("*/", at)) >= 0 else len(sql)
         elif is_in_comment and sql.startswith("*/", found.start()):
             at, is_in_comment = found.start() + 2, False
         elif sort in ("NAME", "TEXT"):
             yield Token(Sort[sort], _unquoted(text, has_escapes and sort == "TEXT"))
         elif sort != "space" and text != ";":
             yield Token(Sort[sort], text)
+            if sort == "MARK" and sql.startswith(_OPENINGS, found.start()):
+                pattern = (
+                    _BARE  # It is never closed, and to search again from each later one would take quadratic time.
+                )
 
 
 def _unquoted(text: str, has_escapes: bool) -> str:
