@@ -14,6 +14,9 @@ class Notes:
     def __init__(self) -> None:
         self._said: set[str] = set()
 
+    def has_said(self, note: str) -> bool:
+        return note in self._said
+
     def say(self, place: str, notes: Iterable[str]) -> None:
         for note in notes:
             if note not in self._said:

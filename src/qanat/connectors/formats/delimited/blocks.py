@@ -59,6 +59,13 @@ class Block:
     def fault(self, row: int, cause: str, fix: str | None, within: int = 0) -> BadLine:
         return BadLine(row, self._offset_of(row) + within, cause, fix)
 
+    def place_of(self, row: int) -> str:
+        return self._piece.place(self._offset_of(row))
+
+    @property
+    def has_quotes(self) -> bool:
+        return bool(self._grammar.quote) and self._data.find(self._grammar.quote, self.start, self.stop) >= 0
+
     @property
     def offset(self) -> int:
         """In the piece."""

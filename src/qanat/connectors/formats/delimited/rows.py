@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from qanat.connectors.formats import Format
 from qanat.connectors.formats.cells.notes import Notes
+from qanat.connectors.formats.delimited import stray_quotes
 from qanat.connectors.formats.delimited.blocks import BadLine, Block
 from qanat.connectors.formats.delimited.piece import Piece
 from qanat.data.text import first_where, shown
@@ -47,6 +48,7 @@ class RowFinder:
             _refuse_unnamed(rows, head.used)
         if head.header and len(head.header) > 1:
             _refuse_header(rows, self._piece)
+        self._look_for_stray_quotes(rows)
         is_watched = self._is_in_doubt or options.skip_empty_rows
         if not is_watched or (is_empty := _empty_rows(rows, bool(options.null_format))) is None:
             return rows
@@ -59,6 +61,12 @@ class RowFinder:
         self._is_in_doubt = False
         self._notes.say(self._piece.file.name, [f"empty rows are read as rows without values; {_EMPTY_FIX}"])
         return rows
+
+    def _look_for_stray_quotes(self, rows: Rows) -> None:
+        if not rows.block.has_quotes or self._notes.has_said(stray_quotes.NOTE):
+            return
+        if (row := stray_quotes.first_that_hides_rows(rows.fields, self._piece.head.dialect)) is not None:
+            self._notes.say(rows.block.place_of(row), [stray_quotes.NOTE])
 
 
 def _empty_rows(rows: Rows, has_null_format: bool) -> pa.Array | None:
