@@ -73,6 +73,16 @@ def test_the_key_and_a_plain_value_can_have_columns_of_their_own(server, client)
         read(server, "string", **keyed)
 
 
+def test_text_in_braces_is_a_plain_value_but_an_object_that_does_not_fit_is_an_error(server, client):
+    client.mset({"a": '{"id": 1}', "b": "{x}", "c": "{user}:{1}", "d": "plain"})
+    options = {"schema": SCHEMA, "single_field_name": "name"}
+
+    assert read(server, "string", **options) == [(1, None), (None, "{x}"), (None, "{user}:{1}"), (None, "plain")]
+    client.set("e", '{"id": "one"}')
+    with pytest.raises(BadRow, match="key 'e', column id"):
+        read(server, "string", **options)
+
+
 def test_any_bytes_can_be_read_into_a_column_of_bytes(server, client):
     client.set(b"\xfe", b"\x00\xff,\r\n")
     schema = {"fields": {"key": "bytes", "value": "bytes"}}

@@ -12,7 +12,9 @@ import pyarrow.compute as pc
 from qanat.connectors.contract import Reject
 from qanat.connectors.documents import Documents, parse_exactly
 from qanat.connectors.formats.bad_records import NULL_REFUSED
+from qanat.connectors.formats.cells.kernels import null_where
 from qanat.connectors.formats.delimited.messages import BadField, MessageReader
+from qanat.connectors.formats.json.decoding import TOO_DEEP
 from qanat.connectors.formats.json.scanning import BadJson
 from qanat.connectors.redis.common_options import Format
 from qanat.connectors.redis.names import shown
@@ -78,14 +80,27 @@ class Decoder:
 
     def _from_json(self, values: pa.Array) -> Arrays:
         """A value that is an array holds several rows, unless something else must be lined up with them."""
-        if (single := self._options.single_field_name) or self._named:
-            is_object = pc.match_substring_regex(values, _OBJECT)
-            if is_object.false_count and not single:
-                raise BadRow("its value is no JSON object", fix="name a column for it in single_field_name")
-            if is_object.false_count and single:
-                texts = _texts(values)
-                values = pc.if_else(is_object, texts, _objects(texts, self._table.column(single)))
+        if single := self._options.single_field_name:
+            return self._from_objects_or_plain(values, self._table.column(single))
+        if self._named and pc.match_substring_regex(values, _OBJECT).false_count:
+            raise BadRow("its value is no JSON object", fix="name a column for it in single_field_name")
         return self._read(values, self._rest)
+
+    def _from_objects_or_plain(self, values: pa.Array, single: Column) -> Arrays:
+        def read(is_object: pa.Array) -> Arrays:
+            if not is_object.false_count:
+                return self._read(values, self._rest)
+            plain = _objects(_texts(null_where(values, is_object)), single)
+            return self._read(pc.if_else(is_object, _texts(values), plain), self._rest)
+
+        has_braces = pc.match_substring_regex(values, _OBJECT)
+        try:
+            return read(has_braces)
+        except BadRow:  # Text such as `{x}` has braces too. It is too rare to parse every value twice for.
+            is_object = pc.and_(has_braces, pa.array(map(_is_json, _texts(values).to_pylist()), pa.bool_()))
+            if is_object.equals(has_braces):
+                raise
+            return read(is_object)
 
     def _from_delimited(self, reader: MessageReader, texts: pa.Array) -> Arrays:
         try:
@@ -131,6 +146,14 @@ def _texts(values: pa.Array, column: Column | None = None) -> pa.Array:
     except pa.ArrowInvalid:
         fix = "read whole values into a column of type bytes, which single_field_name names"
         raise BadRow("it is not UTF-8 text", at=f"column {column.name}" if column else None, fix=fix) from None
+
+
+def _is_json(written: str) -> bool:
+    try:
+        parse_exactly(written)
+    except BadJson as bad:
+        return bad.cause == TOO_DEEP
+    return True
 
 
 def _objects(texts: pa.Array, column: Column) -> pa.Array:
