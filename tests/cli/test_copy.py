@@ -280,6 +280,24 @@ def test_a_follow_whose_target_was_made_anew_says_how_to_start_afresh(qanat, new
     follow_until_copied("--name", "second")
 
 
+def test_a_follow_whose_log_is_lost_says_how_to_start_afresh(qanat, postgres, sqlite):
+    fill(postgres)
+    postgres.execute("ALTER TABLE orders REPLICA IDENTITY FULL")
+    command = ("copy", url_of(postgres), sqlite.path, "--follow")
+    running = qanat.start(*command)
+    wait_until(lambda: any("following the log" in log.read_text() for log in qanat.home.glob("logs/*")), "the log")
+    running.interrupt()
+    running.wait()
+    (job := qanat.folder / "copy.conf").write_text(qanat(*command, "--print").out)
+    qanat.env |= {"QANAT_FROM_PASSWORD": PASSWORD}
+    assert "Dropped the replication slot" in qanat("drop-slot", job).out
+
+    failed = qanat(*command)
+
+    assert (failed.code, "command again" in failed.err) == (1, False), failed
+    assert all(words in failed.err for words in ("empty the targets", "--name")), failed
+
+
 def test_an_unknown_scheme_is_bad_usage(qanat):
     result = qanat("copy", f"oracle://scott:{PASSWORD}@db/shop", "out.db")
 

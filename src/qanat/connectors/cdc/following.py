@@ -33,6 +33,10 @@ _HEARTBEAT_SECONDS = 5
 """How often a position is saved that has passed only other tables' changes."""
 _TURN_SECONDS = 5
 _STOCK_SECONDS = 5
+_AFTER_A_LOST_LOG = (
+    "empty the targets and start a new job; or have this one empty them and copy every table again: "
+    "qanat resume ID --snapshot '*'"
+)
 
 
 class LogReader(Reader):
@@ -57,7 +61,7 @@ class LogReader(Reader):
         try:
             yield from self._follower.events(self._requests)
         except LostLog as error:
-            error.fix = "empty the targets and take a new snapshot of every table: qanat resume ID --snapshot '*'"
+            error.fix = _AFTER_A_LOST_LOG
             raise
 
     def acknowledge(self, position: Json) -> None:
@@ -212,7 +216,7 @@ class _Follower:
         return Mark(self._marked, lag)
 
     def _stored(self) -> Json:
-        return to_json(self._tables.stored_in(replace(self._position, point=self._point, as_of=self._gauge.as_of)))
+        return self._tables.stored_in(replace(self._position, point=self._point, as_of=self._gauge.as_of))
 
     def _has_ended(self) -> bool:
         """Never while a snapshot is open, since its rows are right only with the log that follows them."""

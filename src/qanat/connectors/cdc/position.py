@@ -158,11 +158,20 @@ def first_position(work: LogWork, exact_tables: set[str]) -> LogPosition:
 
 
 def to_json(stored: object) -> Json:
-    return {"format": 1, **_adapter(type(stored)).dump_python(stored, mode="json", exclude_defaults=True)}
+    return {"format": 1, **part_to_json(stored)}
 
 
 def from_json(kind: type[T], stored: Json) -> T:
     require_format(stored, 1, "position in a log")
+    return part_from_json(kind, stored)
+
+
+def part_to_json(part: object) -> Json:
+    """As it stands inside a position. Those repeat every table that has ever changed, so callers keep the parts."""
+    return _adapter(type(part)).dump_python(part, mode="json", exclude_defaults=True)
+
+
+def part_from_json(kind: type[T], stored: Json) -> T:
     value: T = _adapter(kind).validate_python(stored)
     return value
 

@@ -15,7 +15,16 @@ from qanat.connectors.cdc.evolution import shown_table
 from qanat.connectors.cdc.following import LogReader
 from qanat.connectors.cdc.log import Log
 from qanat.connectors.cdc.options import CaptureOptions, Startup
-from qanat.connectors.cdc.position import Cut, LogPosition, LogWork, SnapshotPosition, SnapshotWork, from_json, to_json
+from qanat.connectors.cdc.position import (
+    Cut,
+    LogPosition,
+    LogWork,
+    SnapshotPosition,
+    SnapshotWork,
+    from_json,
+    part_from_json,
+    to_json,
+)
 from qanat.connectors.cdc.selection import Selection, refuse
 from qanat.connectors.cdc.showing import Showing
 from qanat.connectors.cdc.snapshot import Changed, Snapshots, is_exact
@@ -41,6 +50,7 @@ class CaptureSource(JdbcEndpoint, Source):
         self._setting = setting
         self._definitions: dict[str, Definition] = {}
         self._log_work: LogWork | None = None
+        self._shown: dict[str, tuple[Json, Table]] = {}
 
     @contextmanager
     def opened_log(self, fence: Fence | None) -> Iterator[Log[Any]]:
@@ -127,11 +137,17 @@ class CaptureSource(JdbcEndpoint, Source):
     def tables_at(self, tables: Sequence[Table], work: Json, position: Json) -> Sequence[Table]:
         if "log" not in work or position is None or not position.get("tables"):
             return tables
-        stored, narrows_flags = from_json(LogPosition, position), self.options.narrows_flags()
-        every: dict[str, Table | None] = {table.id: table for table in tables} | dict.fromkeys(stored.added)
-        for table_id, tracked in stored.tables.items():
-            every[table_id] = shown_table(tracked.shown, narrows_flags) if tracked.shown else None
+        added = from_json(LogPosition, position | {"tables": {}}).added
+        every: dict[str, Table | None] = {table.id: table for table in tables} | dict.fromkeys(added)
+        for table_id, tracked in position["tables"].items():
+            every[table_id] = tracked["shown"] and self._shown_table(table_id, tracked["shown"])
         return list(filter(None, every.values()))
+
+    def _shown_table(self, table_id: str, stored: Json) -> Table:
+        if table_id not in self._shown or self._shown[table_id][0] != stored:
+            table = shown_table(part_from_json(Definition, stored), self.options.narrows_flags())
+            self._shown[table_id] = stored, table
+        return self._shown[table_id][1]
 
     def open(self, tables: Sequence[Table], work: Json, after: Json, fence: Fence) -> Reader:
         if "log" in work:

@@ -11,12 +11,13 @@ from qanat.connectors.cdc import evolution
 from qanat.connectors.cdc.definition import Definition
 from qanat.connectors.cdc.log import Altered, Begin, Log, Point
 from qanat.connectors.cdc.options import CaptureOptions
-from qanat.connectors.cdc.position import LogPosition, LogWork, Tracked, Want
+from qanat.connectors.cdc.position import LogPosition, LogWork, Tracked, Want, part_to_json, to_json
 from qanat.connectors.cdc.showing import Showing
 from qanat.connectors.cdc.snapshot import is_exact
 from qanat.connectors.save_modes import SchemaPolicy
 from qanat.data.table_changes import TableChange
 from qanat.model.errors import JobError
+from qanat.model.json import Json
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Tables:
         self._is_early = work.is_from_the_past
         self._read_early = set(position.read_early)
         self._showings: dict[str, Showing] = {}
+        self._as_json: dict[str, Json] = {}
         self.begin: Begin | None = None
 
     def __getitem__(self, table_id: str) -> Tracked:
@@ -41,6 +43,7 @@ class Tables:
     def __setitem__(self, table_id: str, tracked: Tracked) -> None:
         self._all[table_id], self._changed[table_id] = tracked, None
         self._showings.pop(table_id, None)
+        self._as_json.pop(table_id, None)
 
     def get(self, table_id: str) -> Tracked | None:
         return self._all.get(table_id)
@@ -170,11 +173,11 @@ class Tables:
         """The log's past is given up, and with it every view of it."""
         self._since, self._is_early, self._read_early = None, False, set()
 
-    def stored_in(self, position: LogPosition) -> LogPosition:
-        return replace(
-            position,
-            since=self._since,
-            tables={table_id: self._all[table_id] for table_id in self._changed},
-            added=tuple(list(self._all)[len(self._work.definitions) :]),
-            read_early=tuple(sorted(self._read_early)),
-        )
+    def stored_in(self, position: LogPosition) -> Json:
+        added, read_early = tuple(list(self._all)[len(self._work.definitions) :]), tuple(sorted(self._read_early))
+        stored = to_json(replace(position, since=self._since, tables={}, added=added, read_early=read_early))
+        for table_id in self._changed.keys() - self._as_json.keys():
+            self._as_json[table_id] = part_to_json(self._all[table_id])
+        if self._changed:
+            stored["tables"] = {table_id: self._as_json[table_id] for table_id in self._changed}
+        return stored
