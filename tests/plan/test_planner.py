@@ -103,6 +103,21 @@ def test_secrets_are_gathered_and_kept_out_of_the_plans_repr():
     assert "hunter" not in repr(planned)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        'url = "jdbc:postgresql://db/shop?encryption_key=hunter2&ssl=true"',
+        'url = "jdbc:postgresql://db/shop?encryptionKey=hunter2"',
+        'url = "jdbc:postgresql://db/shop", properties { encryption_key = hunter2 }',
+    ],
+)
+def test_an_encryption_key_among_a_drivers_parameters_is_a_secret(options):
+    planned = plan(job(sinks=[f"Jdbc {{ {options}, generate_sink_sql = true }}"]))
+
+    assert "hunter2" in planned.secrets
+    assert "hunter2" not in f"{planned!r} {planned.warnings}"
+
+
 def test_shade_decodes_credentials_and_keeps_both_forms_secret():
     sink = jdbc('username = cm9vdA, password = "aHVudGVyMg==", table = "b3JkZXJz"')
 
