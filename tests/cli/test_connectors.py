@@ -43,6 +43,7 @@ def test_an_extra_that_is_not_installed_is_named(plugin, extra, monkeypatch):
 
     requirements = metadata.requires("qanat")
     monkeypatch.setattr(metadata, "requires", lambda _: [f"not-installed-{each}" for each in requirements])
+    monkeypatch.setattr(extras, "_packages_by_extra", extras._packages_by_extra.__wrapped__)
 
     assert extras.missing_extra(plugin) == extra
 

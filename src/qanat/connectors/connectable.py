@@ -36,6 +36,11 @@ class Connectable(Options):
         return f"jdbc:{cls.scheme()}://{name.encode(errors='replace').hex()}.{_NOWHERE}/"
 
     @classmethod
+    def typical(cls) -> Connectable:
+        """Its defaults, unchecked, on a server of the usual kind: enough to ask what it guarantees."""
+        return cls.model_construct(url=cls.nowhere("typical"))
+
+    @classmethod
     def connection_values(cls, url: str, user: str | None = None, password: str | None = None) -> dict[str, Json]:
         return {"url": url, cls.account_option: user or "", "password": password or ""}
 

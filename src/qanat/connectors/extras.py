@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 from qanat.model.errors import JobError
 
@@ -29,10 +30,20 @@ def missing_extra(plugin_name: str) -> str | None:
     from importlib import metadata
 
     extra = plugin_name.lower().removesuffix("file")
-    for requirement in metadata.requires("qanat") or ():
-        if wanted := re.fullmatch(rf"""([\w.-]+).*extra == ['"]{re.escape(extra)}['"]""", requirement):
-            try:
-                metadata.distribution(wanted[1])
-            except metadata.PackageNotFoundError:
-                return extra
+    try:
+        for package in _packages_by_extra().get(extra, ()):
+            metadata.distribution(package)
+    except metadata.PackageNotFoundError:
+        return extra
     return None
+
+
+@cache
+def _packages_by_extra() -> Mapping[str, Sequence[str]]:
+    from importlib import metadata
+
+    packages: dict[str, list[str]] = {}
+    for requirement in metadata.requires("qanat") or ():
+        if found := re.fullmatch(r"""([\w.-]+).*extra == ['"](.+)['"]""", requirement):
+            packages.setdefault(found[2], []).append(found[1])
+    return packages

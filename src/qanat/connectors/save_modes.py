@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from qanat.model.errors import JobError
+
 
 class SchemaSaveMode(StrEnum):
     CREATE_SCHEMA_WHEN_NOT_EXIST = "CREATE_SCHEMA_WHEN_NOT_EXIST"
@@ -25,3 +27,12 @@ class SchemaPolicy(StrEnum):
     APPLY = "apply"
     IGNORE = "ignore"
     STOP = "stop"
+
+
+def target_is_missing(cause: str, at: str, fix: str = "create it, or choose another schema_save_mode") -> JobError:
+    return JobError(cause, at=at, fix=fix, code="API-11")
+
+
+def target_has_data(cause: str, at: str) -> JobError:
+    """Under `ERROR_WHEN_DATA_EXISTS`."""
+    return JobError(cause, at=at, fix="empty it, or choose another data_save_mode", code="API-10")

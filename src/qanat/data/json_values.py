@@ -62,6 +62,11 @@ class Misfit(ValueError):
         self.path = path
         self.fix = fix
 
+    @property
+    def steps(self) -> str:
+        """`path` as it follows a column's name: `.tags[2]`."""
+        return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+
 
 def layout_of(type_: DataType) -> DataType:
     """A vector's values are those of a plainer type. Any other type is its own layout."""

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
+from qanat.connectors.connectable import Connectable
 from qanat.connectors.contract import Guarantee
 from qanat.connectors.extras import missing_extra
 from qanat.connectors.options import Options, SinkOptions, SourceOptions
@@ -22,8 +22,6 @@ from qanat.service.option_reference import Option, beyond, options_in, purpose_o
 from qanat.transforms.contract import TransformOptions
 
 _LINK = re.compile(r"\[([^\[\]]+)\]\(([\w/-]+\.md)(?:#[\w-]+)?\)")
-_TYPICAL: dict[str, dict[str, Any]] = {"Jdbc": {"url": "jdbc:postgresql://host/database"}}
-"""For required options on which a guarantee hangs only in rare cases."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +119,7 @@ def _entry(role: Role, name: str) -> Entry:
         return replace(bare, fault=fault.cause if isinstance(fault, QanatError) else f"{type(fault).__name__}: {fault}")
     described = replace(bare, purpose=blocks[0].purpose, blocks=blocks, runs_code=runs_code)
     with suppress(Exception):  # Either may hang on a required option.
-        typical = model.model_construct(**_TYPICAL.get(name, {}))
+        typical = model.typical() if issubclass(model, Connectable) else model.model_construct()
         if isinstance(typical, SinkOptions):
             return replace(described, guarantee=typical.guarantee(may_hold_checkpoint=True))
         if isinstance(typical, SourceOptions):

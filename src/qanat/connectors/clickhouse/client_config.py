@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from qanat.connectors.clickhouse import sql_text
+from qanat.connectors.hosts import host_text
 from qanat.connectors.options import OptionError, flattened
 
 FILES = ("sslrootcert", "sslcert", "sslkey")
@@ -31,7 +32,7 @@ class Address(NamedTuple):
     is_secure: bool = False
 
     def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_text(self.host, self.port)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from qanat.connectors.hosts import host_text
 from qanat.connectors.local_paths import LocalPath
 from qanat.connectors.options import OptionError, Options
 
@@ -19,7 +20,7 @@ class Address(NamedTuple):
     port: int
 
     def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_text(self.host, self.port)
 
 
 class Mode(StrEnum):

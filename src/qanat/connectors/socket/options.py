@@ -8,6 +8,7 @@ from typing import ClassVar
 from pydantic import Field, field_validator
 
 from qanat.connectors.contract import Delivery, Guarantee, Sink, Source
+from qanat.connectors.hosts import host_text
 from qanat.connectors.options import OptionError, Options, SinkOptions, SourceOptions, SourceSetting
 from qanat.connectors.schema import Schema
 from qanat.data.table import Table
@@ -20,7 +21,7 @@ class PeerOptions(Options):
     adjustable: ClassVar[frozenset[str]] = frozenset({"host", "port"})
 
     def summary(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_text(self.host, self.port)
 
     @field_validator("host")
     @classmethod

@@ -20,7 +20,7 @@ from qanat.connectors.clickhouse.sink.times import Calendar
 from qanat.connectors.clickhouse.sql_text import qualified, quoted
 from qanat.connectors.contract import Fence, Guarantee
 from qanat.connectors.placeholders import fill
-from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
+from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode, target_has_data, target_is_missing
 from qanat.data.table import Table, TablePath
 from qanat.model.errors import JobError, concerning
 
@@ -178,9 +178,7 @@ class Targets:
         elif self._options.data_save_mode is DataSaveMode.ERROR_WHEN_DATA_EXISTS and any(
             catalog.has_rows(self._connections.to(shard.addresses), shard.table.path) for shard in target.shards
         ):
-            raise JobError(
-                "it has rows", at=target.place, fix="empty it, or choose another data_save_mode", code="API-10"
-            )
+            raise target_has_data("it has rows", target.place)
 
     def _refuse_to_empty_a_source(self, target: Target) -> None:
         read = {origin for table in self._tables for origin in table.read_from}
@@ -202,7 +200,7 @@ class Targets:
 
     def _missing(self, table: Table) -> JobError:
         fix = "create it, or set schema_save_mode = CREATE_SCHEMA_WHEN_NOT_EXIST for a new run"
-        return JobError("it does not exist", at=f"table {self._options.target_of(table)}", fix=fix, code="API-11")
+        return target_is_missing("it does not exist", f"table {self._options.target_of(table)}", fix)
 
     @cached_property
     def _calendar(self) -> Calendar:

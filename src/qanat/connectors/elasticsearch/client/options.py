@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, model_validator
 
+from qanat.connectors.hosts import host_text
 from qanat.connectors.local_paths import LocalPath
 from qanat.connectors.options import OptionError, Options
 
@@ -22,7 +23,7 @@ class Host(NamedTuple):
     prefix: str
 
     def __str__(self) -> str:
-        return f"{self.scheme}://{f'[{self.name}]' if ':' in self.name else self.name}:{self.port}{self.prefix}"
+        return f"{self.scheme}://{host_text(self.name, self.port)}{self.prefix}"
 
     @staticmethod
     def parse(written: str) -> Host:

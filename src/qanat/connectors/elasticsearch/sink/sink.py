@@ -12,7 +12,7 @@ from qanat.connectors.elasticsearch.client.cluster import Cluster, Index
 from qanat.connectors.elasticsearch.sink.options import AT_LEAST_ONCE, ONCE_BY_KEY, ElasticsearchSinkOptions
 from qanat.connectors.elasticsearch.sink.targets import Targets, if_permitted, missing
 from qanat.connectors.elasticsearch.sink.writer import DocumentWriter
-from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
+from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode, target_has_data
 from qanat.data.table import Table
 from qanat.data.table_changes import ChangeKind, TableChange
 from qanat.model.errors import JobError, concerning
@@ -106,7 +106,7 @@ class ElasticsearchSink(Sink):
             raise JobError("it is an alias or a data stream, so it cannot be made again", at=at, fix="use DROP_DATA")
         must_be_empty = options.data_save_mode is DataSaveMode.ERROR_WHEN_DATA_EXISTS and not is_recreated
         if must_be_empty and targets.exists(name) and targets.has_documents(name):
-            raise JobError("it has documents", at=at, fix="empty it, or choose another data_save_mode", code="API-10")
+            raise target_has_data("it has documents", at)
         if any(str(index.settings.get("index.translog.durability")).lower() == "async" for index in indexes):
             log.warning("%s has translog.durability = async, so a crash of its nodes may lose committed rows", at)
 

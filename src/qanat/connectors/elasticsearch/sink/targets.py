@@ -10,7 +10,7 @@ from qanat.connectors.elasticsearch.client.cluster import Cluster, Index, path_o
 from qanat.connectors.elasticsearch.client.faults import Refused
 from qanat.connectors.elasticsearch.mappings import Field
 from qanat.connectors.elasticsearch.sink.fields import additions_to
-from qanat.connectors.save_modes import SchemaSaveMode
+from qanat.connectors.save_modes import SchemaSaveMode, target_is_missing
 from qanat.data.table import Table
 from qanat.model.errors import JobError, TransientError
 
@@ -29,7 +29,7 @@ def if_permitted() -> Iterator[None]:
 
 def missing(name: str) -> JobError:
     fix = "create it, or use schema_save_mode = CREATE_SCHEMA_WHEN_NOT_EXIST"
-    return JobError("there is no such index", at=f"index {name}", fix=fix, code="API-11")
+    return target_is_missing("there is no such index", f"index {name}", fix)
 
 
 class Targets:

@@ -87,8 +87,7 @@ class Rows:
                     arrays[name] = self._read_carefully(documents, plan)
                 arrays[name] = _finished(arrays[name], plan)
             except Misfit as misfit:
-                path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in misfit.path)
-                raise BadJson(0, misfit.cause, misfit.fix or _OTHER_TYPE, name + path) from None
+                raise BadJson(0, misfit.cause, misfit.fix or _OTHER_TYPE, name + misfit.steps) from None
         if "_id" in self._table.names:
             arrays["_id"] = hits.ids()
         arrays["_index"] = pa.repeat(self._index.name, len(hits))

@@ -17,7 +17,7 @@ from qanat.connectors.file.sink.targets import Target
 from qanat.connectors.file.sink.writer import FileWriter
 from qanat.connectors.formats import Format, writer_of
 from qanat.connectors.placeholders import fill
-from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
+from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode, target_has_data, target_is_missing
 from qanat.connectors.storage.contract import Storage
 from qanat.data.table import Table
 from qanat.data.table_changes import TableChange
@@ -151,7 +151,7 @@ class FileSink(Sink):
                 raise JobError("this is a file, and a sink's path is a folder", at=folder, fix="choose another path")
             if options.schema_save_mode is SchemaSaveMode.ERROR_WHEN_SCHEMA_NOT_EXIST:
                 cause = "there is no such folder, and schema_save_mode is ERROR_WHEN_SCHEMA_NOT_EXIST"
-                raise JobError(cause, at=folder, fix="make it, or change the mode", code="API-11")
+                raise target_is_missing(cause, folder)
         elif options.empties_folders or is_replaced:
             if folder == "/":
                 raise JobError("a save mode will not empty the root folder", at=folder, fix="name a folder below it")
@@ -161,7 +161,7 @@ class FileSink(Sink):
                 raise JobError(cause, at=folder, fix="write to a folder that is neither above nor below the source's")
         elif options.data_save_mode == DataSaveMode.ERROR_WHEN_DATA_EXISTS and _has_files(storage, folder):
             cause = "it holds files, and data_save_mode is ERROR_WHEN_DATA_EXISTS"
-            raise JobError(cause, at=folder, fix="empty it, or change the mode", code="API-10")
+            raise target_has_data(cause, folder)
 
 
 def _by_folder(tables: Sequence[Table], places: Mapping[str, Sequence[str]]) -> dict[str, list[Table]]:

@@ -32,9 +32,8 @@ def read_decoded(
             try:
                 values.append(read_value(_respelled(row.get(column.name), column.type), column.type))
             except Misfit as misfit:
-                path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in misfit.path)
                 fix = misfit.fix or "correct the value, or the column's type in `schema`"
-                raise BadJson(line, misfit.cause, fix, column.name + path) from None
+                raise BadJson(line, misfit.cause, fix, column.name + misfit.steps) from None
     return {column.name: to_array(values, column.type) for column, values in zip(wanted, found, strict=True)}
 
 

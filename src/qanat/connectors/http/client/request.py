@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, unquote_plus, urlencode, urlsplit
 
+from qanat.connectors.hosts import host_text
+
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 
@@ -50,7 +52,7 @@ class Origin(NamedTuple):
 
     def __str__(self) -> str:
         """All that a message says of a URL, since a path or a query often holds a token."""
-        host = f"[{self.host}]" if ":" in self.host else self.host
+        host = host_text(self.host)
         return host if self.port == _DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
 
 

@@ -23,7 +23,7 @@ from qanat.connectors.iceberg.tables.deletes import DeletedRows
 from qanat.connectors.iceberg.tables.identity import server_of
 from qanat.connectors.iceberg.tables.manifests import head_of, pieces_in
 from qanat.connectors.iceberg.tables.progress import Progress
-from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode
+from qanat.connectors.save_modes import DataSaveMode, SchemaSaveMode, target_has_data, target_is_missing
 from qanat.data.table import Table
 from qanat.data.table_changes import ChangeKind, TableChange
 from qanat.model.errors import JobError, concerning
@@ -132,7 +132,7 @@ class IcebergSink(Sink):
         mode = self._options.schema_save_mode
         if mode in (SchemaSaveMode.ERROR_WHEN_SCHEMA_NOT_EXIST, SchemaSaveMode.IGNORE):
             cause = f"there is no such table, and schema_save_mode is {mode}"
-            raise JobError(cause, at=place_of(name), fix="create it, or change the mode", code="API-11")
+            raise target_is_missing(cause, place_of(name))
 
     def _check_present(self, target: IcebergTable) -> None:
         options, at = self._options, place_of(target.name())
@@ -145,4 +145,4 @@ class IcebergSink(Sink):
             deleted, pieces = DeletedRows(target), pieces_in(target, head_of(target, options.branch))
             if any(len(deleted.of(each.file, each.deletes)) < each.file.record_count for each in pieces):
                 cause = "it holds rows, and data_save_mode is ERROR_WHEN_DATA_EXISTS"
-                raise JobError(cause, at=at, fix="empty it, or change the mode", code="API-10")
+                raise target_has_data(cause, at)
