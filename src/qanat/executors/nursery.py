@@ -25,6 +25,7 @@ from qanat.model.references import OWN_VARIABLES
 
 _START_SECONDS = 60
 _ANSWER_SECONDS = 5
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 _SHIELDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 """A terminal or service manager sends these to the whole group. The supervisor decides how attempts stop."""
 
@@ -155,8 +156,13 @@ def serve(descriptor: int, is_for_one_job: bool, hides_pandas: bool) -> None:
 
 def _let_arrow_look_for_pandas(is_hidden: bool) -> None:
     """Here and once, rather than in each fork."""
+    # Arrow loads NumPy, whose BLAS would start a thread for each core, to spin for a tenth of a second.
+    is_unset = _BLAS_THREADS not in os.environ
+    os.environ.setdefault(_BLAS_THREADS, "1")
     import pyarrow as pa
 
+    if is_unset:  # Not for users' scripts.
+        del os.environ[_BLAS_THREADS]
     if is_hidden:
         hide_pandas()
     pa.array([0])
