@@ -75,6 +75,8 @@ class Table:
     """The `read_from` of the tables whose rows it holds, once a query, a transform or a merge has made it."""
     replaces_target: bool = False
     """Told to a sink's prepare: treat it as under `REPLACE_DATA`, whatever the save mode."""
+    is_bulk: bool = False
+    """Told to a sink's prepare: very many rows will come, and then a finish."""
 
     @property
     def read_from(self) -> tuple[tuple[str, str], ...]:

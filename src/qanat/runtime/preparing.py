@@ -20,6 +20,8 @@ from qanat.runtime.parentage import put_parents_first
 
 log = logging.getLogger(__name__)
 
+_BULK_ROWS, _BULK_ROWS_A_TABLE = 50_000, 1000
+
 
 def prepare(context: AttemptContext) -> Prepared:
     if context.plan.settings.verification.moves_rows:
@@ -47,7 +49,8 @@ def _prepare_to_move(context: AttemptContext) -> Prepared:
     # Save modes destroy data, so all that can be refused is refused before the first of them.
     lineup.without_failures(lambda: _check_sinks(context, increments))
     increments.clear_the_way()
-    setups = lineup.without_failures(lambda: _prepare_sinks(context, lineup, increments))
+    is_bulk = not context.plan.settings.is_streaming and _is_bulk(shares, sum(map(len, lineup.described.values())))
+    setups = lineup.without_failures(lambda: _prepare_sinks(context, lineup, increments, is_bulk))
     return Prepared(
         lineup.flow.tables | lineup.described,
         _followers_last(context, shares),
@@ -83,12 +86,20 @@ def _check_sinks(context: AttemptContext, increments: Increments) -> None:
             context.connectors.sinks[plugin.id].check(increments.tables_of(plugin), plugin.may_hold_checkpoint)
 
 
-def _prepare_sinks(context: AttemptContext, lineup: Lineup, increments: Increments) -> dict[str, SinkSetup]:
+def _is_bulk(shares: Sequence[tuple[str, Share]], table_count: int) -> bool:
+    rows = sum(share.estimated_rows or 0 for _, share in shares)
+    return rows >= max(_BULK_ROWS, _BULK_ROWS_A_TABLE * table_count) and not any(share.follows for _, share in shares)
+
+
+def _prepare_sinks(
+    context: AttemptContext, lineup: Lineup, increments: Increments, is_bulk: bool
+) -> dict[str, SinkSetup]:
     lineup.spare_shared_targets(increments.loses_rows)
     setups = {}
     for plugin in context.pipeline.sinks:
         context.link.raise_if_stop_asked()
         sink, tables = context.connectors.sinks[plugin.id], increments.tables_of(plugin)
+        tables = [replace(table, is_bulk=True) for table in tables] if is_bulk else tables
         with context.calling(plugin, "preparing its tables"), context.using(plugin) as fence:
             setups[plugin.id] = sink.prepare(tables, plugin.may_hold_checkpoint, fence)
         log.info("%s delivers %s", plugin.label, setups[plugin.id].guarantee)

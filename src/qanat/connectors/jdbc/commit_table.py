@@ -1,6 +1,7 @@
 """The target's `_qanat_commits` table: one row a task, changed in the transaction that holds the task's rows.
 
 A run that replaces rows also has a row for its finish, and one for each swap that is done.
+A table that is still owed indexes has a row that belongs to no run.
 Its columns and the form of `task` are stored in users' databases, and every later release must read them.
 """
 
@@ -8,7 +9,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 from qanat.connectors.contract import Fence
@@ -16,6 +17,7 @@ from qanat.connectors.jdbc.dialect import Catalog, Denied, KeyConflict, Session
 from qanat.data.table import Column, Key, KeyKind, Table, TablePath
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import Fenced, JobError, TransientError
+from qanat.model.json import Json
 from qanat.model.progress import Checkpoint
 
 log = logging.getLogger(__name__)
@@ -26,6 +28,9 @@ KEPT_FOR_RESUME_SECONDS = 90 * _DAY_SECONDS
 _PRUNED_AT_ONCE = 500
 _PREPARE, _FINISH = "prepare", "finish"
 _SWAPPED = "swapped "
+_DEBTS = "indexes"
+"""In place of a run's id."""
+_OPEN_DEBTS = "WHERE run_id = %s AND sequence_number = 0"
 
 
 def definition(path: TablePath) -> Table:
@@ -44,14 +49,16 @@ def definition(path: TablePath) -> Table:
     return Table(path, columns, keys, "Checkpoints of Qanat jobs, committed with their rows. It prunes itself.")
 
 
-def ensure_exists(catalog: Catalog[Any], table: Table, alterations: Sequence[str] = ()) -> bool:
-    """Whether this call created it. Any number of jobs may try at once."""
+def ensure_exists(catalog: Catalog[Any], table: Table, then: Callable[[], None] | None = None) -> bool:
+    """Whether this call created it, in one transaction with `then`. Any number of jobs may try at once."""
     with catalog.session.transaction():
         catalog.create_namespace(table.path)
         if catalog.has_table(table.path):
             return False
-        for statement in (*catalog.creation(table), *alterations):
+        for statement in catalog.creation(table):
             catalog.session.execute(statement)
+        if then:
+            then()
     return True
 
 
@@ -87,7 +94,20 @@ class CommitTable:
 
     def note(self, swapped: str) -> None:
         """Within the transaction of the swap."""
-        self._insert(_SWAPPED + swapped, self._session.on_conflict_keep("epoch"))
+        self._insert(self._key(_SWAPPED + swapped), Checkpoint().to_json(), self._session.on_conflict_keep("epoch"))
+
+    def note_debt(self, identity: str, debt: Json) -> None:
+        """Of indexes, to the table with this `Catalog.identity`."""
+        self._insert((_DEBTS, identity), debt, self._session.on_conflict_keep("epoch"))
+
+    def debts(self) -> dict[str, Json]:
+        rows = self._session.query(f"SELECT task, {self._checkpoint} FROM {self._name} {_OPEN_DEBTS}", [_DEBTS])
+        return {identity: json.loads(debt) for identity, debt in rows}
+
+    def clear_debt(self, identity: str) -> bool:
+        """Within the transaction that pays it. False if another has. An account need not be able to delete."""
+        clearing = f"UPDATE {self._name} SET sequence_number = 1, keep_until = 0 {_OPEN_DEBTS} AND task = %s"
+        return bool(self._session.execute(clearing, (_DEBTS, identity)))
 
     def is_idle(self, run_id: str) -> bool:
         """Whether that run has finished, or has committed nothing for a day."""
@@ -156,8 +176,8 @@ class CommitTable:
             f"{KEPT_FOR_RESUME_SECONDS // _DAY_SECONDS} days after the last commit, start a new job",
         )
 
-    def _key(self) -> tuple[str, str]:
-        return self._fence.run_id, self._prefix + self._task
+    def _key(self, task: str | None = None) -> tuple[str, str]:
+        return self._fence.run_id, self._prefix + (task or self._task)
 
     def _sequences(self) -> dict[str, int]:
         rows = self._session.query(
@@ -175,23 +195,17 @@ class CommitTable:
 
     def _is_first_to_insert(self) -> bool:
         try:
-            self._insert(self._task)
+            self._insert(self._key(), Checkpoint().to_json())
         except KeyConflict:
             return False
         return True
 
-    def _insert(self, task: str, ending: str = "") -> None:
+    def _insert(self, key: tuple[str, str], content: Json, ending: str = "") -> None:
         session, fence = self._session, self._fence
         session.execute(
             f"INSERT INTO {self._name} (run_id, task, epoch, sequence_number, {self._checkpoint}, keep_until) "
             f"VALUES (%s, %s, %s, 0, %s, {session.now_sql} + %s) {ending}",
-            (
-                fence.run_id,
-                self._prefix + task,
-                fence.epoch,
-                json.dumps(Checkpoint().to_json()),
-                KEPT_FOR_RESUME_SECONDS,
-            ),
+            (*key, fence.epoch, json.dumps(content), KEPT_FOR_RESUME_SECONDS),
         )
 
     def _take(self, is_new: bool) -> Checkpoint:

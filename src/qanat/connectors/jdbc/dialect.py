@@ -323,9 +323,19 @@ class Catalog(ABC, Generic[S]):
     def is_any_emptied_by_crash(self, paths: Sequence[TablePath]) -> bool:
         return False
 
-    def to_be_emptied_by_crash(self, path: TablePath) -> list[str]:
-        """The statements that make a table so."""
+    def let_crash_empty(self, path: TablePath) -> None:
+        raise NotImplementedError
+
+    def indexes_to_build_late(self, table: Table) -> list[Key]:
+        """Of those that `creation` would make. A catalog that names any has the next two methods."""
         return []
+
+    def index_creation(self, path: TablePath, key: Key) -> str:
+        raise NotImplementedError
+
+    def identity(self, path: TablePath) -> str:
+        """Tells a table from an earlier one of the same name."""
+        raise NotImplementedError
 
     def can_roll_back(self, path: TablePath) -> bool:
         return True

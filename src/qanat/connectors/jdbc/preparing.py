@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qanat.connectors.contract import Standing
-from qanat.connectors.jdbc import amending
+from qanat.connectors.jdbc import amending, late_indexes
 from qanat.connectors.jdbc.amending import Amendment
-from qanat.connectors.jdbc.commit_table import ensure_exists
+from qanat.connectors.jdbc.commit_table import CommitTable, ensure_exists
 from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.mapping import TableMapping, left_out, map_table, table_to_create, target_name
@@ -249,8 +249,13 @@ def definitions(catalog: Catalog[Any], target: Target) -> list[str]:
     return [*([catalog.dropping(target.path)] if target.exists else []), *catalog.creation(target.table)]
 
 
-def define_tables(catalog: Catalog[Any], targets: Sequence[Target], hold_fence: Callable[[], None]) -> None:
-    """Repeatable. One transaction for each table, since PostgreSQL's locks run out after a few thousand."""
+def define_tables(
+    catalog: Catalog[Any], targets: Sequence[Target], hold_fence: Callable[[], None], debts: CommitTable | None = None
+) -> None:
+    """Repeatable. One transaction for each table, since PostgreSQL's locks run out after a few thousand.
+
+    Given a place for `debts`, it leaves the indexes for later.
+    """
     session = catalog.session
     for target in targets:
         with target.blamed():
@@ -258,10 +263,16 @@ def define_tables(catalog: Catalog[Any], targets: Sequence[Target], hold_fence: 
                 with session.transaction():
                     hold_fence()
                     session.execute(catalog.dropping(target.path))
-            if target.is_created and ensure_exists(catalog, target.table):
+            if target.is_created and _create(catalog, target, debts):
                 log.info("created %s", target.path)
             for amendment in target.amendments:
                 amending.apply(session, amendment)
+
+
+def _create(catalog: Catalog[Any], target: Target, debts: CommitTable | None) -> bool:
+    if debts:
+        return late_indexes.create_without_them(catalog, target.table, debts)
+    return ensure_exists(catalog, target.table)
 
 
 def empty_tables(

@@ -19,7 +19,7 @@ from qanat.connectors.contract import (
     Standing,
     TransactionalWriter,
 )
-from qanat.connectors.jdbc import preparing, rejects_table, replacing
+from qanat.connectors.jdbc import late_indexes, preparing, rejects_table, replacing
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.altering import Alteration, check_for_query
 from qanat.connectors.jdbc.commit_table import CommitTable, definition, ensure_exists
@@ -135,6 +135,8 @@ class JdbcSink(JdbcEndpoint, Sink):
                 "commit_table": path and list(astuple(path)),
                 "place": self._place(self.dialect.catalog(session), tables),
             }
+            if self._indexes_late(tables):
+                state["indexes_late"] = True
             if commits and replaces:
                 state["replacement"] = replacing.begin(catalog, targets, commits, fence).to_json()
         return SinkSetup(guarantee, state)
@@ -143,7 +145,7 @@ class JdbcSink(JdbcEndpoint, Sink):
         self._aim_at(tables)
         with self._connect_or_create(tables[0], fence) as session:
             catalog = self.dialect.catalog(session)
-            first = None if self._options.query else catalog.path_of(target_name(self._options, tables[0]))
+            first = None if self._options.query else self._path_of(catalog, tables[0])
             rejects = replace(rejects, path=_beside(first, catalog, rejects.path.name))
             rejects_table.create(catalog, rejects)
         return rejects
@@ -182,14 +184,17 @@ class JdbcSink(JdbcEndpoint, Sink):
         path = path or self._commit_path(catalog, targets)
         if not catalog.has_table(path):
             is_volatile = _are_emptied_by_crash(catalog, targets)
-            ensure_exists(catalog, definition(path), catalog.to_be_emptied_by_crash(path) if is_volatile else ())
+            ensure_exists(catalog, definition(path), partial(catalog.let_crash_empty, path) if is_volatile else None)
         return CommitTable(catalog.session, path, fence)
 
     def _place(self, catalog: Catalog[Any], tables: Sequence[Table]) -> str | None:
         """Where rows go. A resume may change the URL, and with it the default database or schema."""
         if self._options.query:
             return self.address.database if self.address.product is Product.MYSQL else None
-        return str(catalog.path_of(target_name(self._options, tables[0])))
+        return str(self._path_of(catalog, tables[0]))
+
+    def _path_of(self, catalog: Catalog[Any], table: Table) -> TablePath:
+        return catalog.path_of(target_name(self._options, table))
 
     def _apply_save_modes(
         self,
@@ -201,7 +206,7 @@ class JdbcSink(JdbcEndpoint, Sink):
     ) -> None:
         if not self._options.query:
             hold_fence = commits.hold if commits else fence.confirm
-            preparing.define_tables(catalog, targets, hold_fence)
+            preparing.define_tables(catalog, targets, hold_fence, commits if self._indexes_late(tables) else None)
             preparing.empty_tables(catalog, self._options, targets, hold_fence)
         # Users' own statements may not be repeatable, so they commit with the note that prepare is done.
         with catalog.session.transaction():
@@ -209,6 +214,10 @@ class JdbcSink(JdbcEndpoint, Sink):
                 catalog.session.execute(statement)
             if commits:
                 commits.advance(Checkpoint(sequence=1))
+
+    def _indexes_late(self, tables: Sequence[Table]) -> bool:
+        """A user's own statements may count on the indexes."""
+        return all(table.is_bulk for table in tables) and not self._options.custom_sql
 
     def open(self, tables: Sequence[Table], state: Json, fence: Fence) -> FlushingWriter | TransactionalWriter:
         self._aim_at(tables)
@@ -258,10 +267,14 @@ class JdbcSink(JdbcEndpoint, Sink):
             with self.connect(fence, writes=True) as session:
                 session.limit_lock_waits(True)
                 replacing.finish(self.dialect.catalog(session), replacement, {table.id for table in tables}, fence)
-        # Every row is in. Tidying that fails is left to a later job.
-        with suppress(Denied, TransientError), self._borrow_to_write(fence) as session:
+        # Every row is in. Tidying that fails is left to a later job, but this run's own indexes are worth a retry.
+        left_to_later = (Denied,) if state.get("indexes_late") else (Denied, TransientError)
+        with suppress(*left_to_later), self._borrow_to_write(fence) as session:
             session.limit_lock_waits(True)
-            CommitTable(session, path, fence).retire()
+            catalog, commits = self.dialect.catalog(session), CommitTable(session, path, fence)
+            if not self._options.query:
+                late_indexes.build(catalog, commits, lambda: {self._path_of(catalog, table) for table in tables})
+            commits.retire()
 
     @property
     def _creates_tables(self) -> bool:

@@ -16,7 +16,7 @@ from qanat.connectors.jdbc.postgres import types
 from qanat.connectors.jdbc.postgres.session import PostgresSession
 from qanat.connectors.jdbc.postgres.swapping import PostgresSwapper
 from qanat.connectors.jdbc.sink_types import chosen_type
-from qanat.data.table import DEFAULT_PATH, Column, KeyKind, Table, TablePath
+from qanat.data.table import DEFAULT_PATH, Column, Key, KeyKind, Table, TablePath
 from qanat.model.errors import JobError
 
 _MAX_NAME_BYTES = 63
@@ -185,20 +185,28 @@ class PostgresCatalog(Catalog[PostgresSession]):
             parts.append(
                 f"{'PRIMARY KEY' if key.kind is KeyKind.PRIMARY else 'UNIQUE'} ({session.quote_all(key.columns)})"
             )
-        # An entry of a B-tree must fit a page, which other databases' indexes on a prefix never had to.
-        indexes = [
-            f"CREATE INDEX ON {name} ({self.sorted_columns(key)})"
-            for key in table.keys
-            if key.kind is KeyKind.INDEX
-            and not (table.catalog == "MySQL" and any(map(_is_indexed_by_prefix, map(table.column, key.columns))))
-        ]
         comments = [(f"TABLE {name}", table.comment)]
         comments += [(f"COLUMN {name}.{session.quote(column.name)}", column.comment) for column in table.columns]
         return [
             f"CREATE TABLE {name} ({', '.join(parts)})",
-            *indexes,
+            *(self.index_creation(table.path, key) for key in self.indexes_to_build_late(table)),
             *(f"COMMENT ON {what} IS {session.literal(comment)}" for what, comment in comments if comment),
         ]
+
+    def indexes_to_build_late(self, table: Table) -> list[Key]:
+        # An entry of a B-tree must fit a page, which other databases' indexes on a prefix never had to.
+        return [
+            key
+            for key in table.keys
+            if key.kind is KeyKind.INDEX
+            and not (table.catalog == "MySQL" and any(map(_is_indexed_by_prefix, map(table.column, key.columns))))
+        ]
+
+    def index_creation(self, path: TablePath, key: Key) -> str:
+        return f"CREATE INDEX ON {self.session.name_of(path)} ({self.sorted_columns(key)})"
+
+    def identity(self, path: TablePath) -> str:
+        return "".join(oid for (oid,) in self.session.query(f"SELECT c.oid::text {_RELATION}", _key(path)))
 
     def declared_type(self, column: Column, table: Table) -> str:
         _require_short(column.name)
@@ -268,8 +276,8 @@ class PostgresCatalog(Catalog[PostgresSession]):
     def is_any_emptied_by_crash(self, paths: Sequence[TablePath]) -> bool:
         return bool(self.session.query(_UNLOGGED, [[path.schema for path in paths], [path.name for path in paths]]))
 
-    def to_be_emptied_by_crash(self, path: TablePath) -> list[str]:
-        return [f"ALTER TABLE {self.session.name_of(path)} SET UNLOGGED"]
+    def let_crash_empty(self, path: TablePath) -> None:
+        self.session.execute(f"ALTER TABLE {self.session.name_of(path)} SET UNLOGGED")
 
     def empty(self, paths: Sequence[TablePath]) -> None:
         if paths:  # Together, so that they may refer to each other.
