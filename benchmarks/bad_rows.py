@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import orders
-from benchmarks.contestants import PARALLELISM, qanat_copy
-from benchmarks.copy_table import SOURCE_KINDS, say, set_up
+from benchmarks.commands import PARALLELISM, qanat_copy
 from benchmarks.measure import BenchmarkFailed, ending_without_traceback, measure
-from benchmarks.report import row, verdict
+from benchmarks.report import row, say, verdict
+from benchmarks.routes import set_up
 from tests.support.databases import ServerDatabase
 
 GOAL_RATIO = 1.25
@@ -26,8 +26,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=2_000_000, help="rows in the table (default: %(default)s)")
     parser.add_argument("--bad", type=int, default=10, help="bad rows, evenly spread (default: %(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="runs of each copy (default: %(default)s)")
-    parser.add_argument("--only", choices=SOURCE_KINDS, help="copy from this source alone")
-    parser.set_defaults(tls=False)
+    parser.add_argument("--only", choices=orders.SOURCE_KINDS, help="copy from this source alone")
     options = parser.parse_args()
     if not 1 <= options.bad <= min(options.rows, 1000) or options.repeats < 1:
         parser.error("--bad must be from 1 to 1000 and at most --rows, and --repeats at least 1")

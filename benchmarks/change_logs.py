@@ -68,7 +68,7 @@ class ChangeLog:
     def _statements(self, workload: Workload) -> list[str]:
         """Updates and deletes come after all inserts, so that no batch can reduce any away."""
         values, step = (
-            ", ".join(column.value for column in orders.COLUMNS[self.source.kind]),
+            ", ".join(column.on(self.source).value for column in orders.COLUMNS),
             workload.rows_a_transaction,
         )
         insert = (

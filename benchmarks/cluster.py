@@ -14,13 +14,12 @@ from dataclasses import astuple, dataclass
 from functools import partial
 from statistics import median, quantiles
 
-from benchmarks.copy_table import say
 from benchmarks.costs import LEADER, STORE, Cost, Meter
 from benchmarks.failover import JOBS_A_SECOND, fail_over
 from benchmarks.limited_copies import ROWS_A_SECOND, LimitedCopies
 from benchmarks.measure import ending_without_traceback
 from benchmarks.nodes import CLIENTS, SLOTS, TINY_JOB, Nodes
-from benchmarks.report import verdict
+from benchmarks.report import say, verdict
 from benchmarks.statement_log import STATEMENTS, TRANSACTIONS, WRITING_COMMITS
 from tests.support.databases import create_database
 from tests.support.postgres_server import PostgresServer

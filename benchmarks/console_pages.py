@@ -10,9 +10,8 @@ import sqlalchemy as sa
 
 from benchmarks.cloning import name_apart
 from benchmarks.control_plane import GOAL_RATIO, SMALL_QUEUED, Operation, median_seconds
-from benchmarks.copy_table import say
 from benchmarks.measure import BenchmarkFailed
-from benchmarks.report import verdict
+from benchmarks.report import say, verdict
 from benchmarks.stage import Stage
 from qanat.model.records import Run, RunState
 from qanat.server.console.job.heading import Tab

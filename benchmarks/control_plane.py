@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from benchmarks.copy_table import say
 from benchmarks.measure import BenchmarkFailed, ending_without_traceback
+from benchmarks.report import say
 from benchmarks.stage import RUNNING, Stage
 from tests.support.databases import Database, create_database
 from tests.support.postgres_server import PostgresServer

@@ -16,10 +16,10 @@ from pathlib import Path
 from statistics import median
 
 import qanat
-from benchmarks.contestants import qanat_copy
-from benchmarks.copy_table import SOURCE_KINDS, say
+from benchmarks.commands import qanat_copy
 from benchmarks.measure import BenchmarkFailed, Usage, ending_without_traceback, measure
-from benchmarks.report import row, verdict
+from benchmarks.orders import SOURCE_KINDS
+from benchmarks.report import row, say, verdict
 from benchmarks.small_tables import SmallTables
 from tests.support.databases import create_database
 from tests.support.mysql_server import MySqlServer

@@ -18,12 +18,20 @@ from tests.support.servers import ServerMissing
 from tests.support.watchdog import Watchdog
 
 SAMPLE_SECONDS = 0.2
+FIRST_SAMPLE_SECONDS = 0.04
 DEADLINE_SECONDS = 1800
 MEGABYTE = 1_000_000
 
 
 class BenchmarkFailed(Exception):
     """A contestant failed, or its result is wrong."""
+
+
+class CommandFailed(BenchmarkFailed):
+    def __init__(self, shell_command: str, reason: str, output: str) -> None:
+        super().__init__(f"{reason} from: {shell_command}\n{output}")
+        self.reason = reason
+        self.output = output
 
 
 @contextmanager
@@ -46,8 +54,8 @@ class Usage:
     pss_at_peak_mb: float
 
 
-def measure(shell_command: str) -> Usage:
-    with tempfile.TemporaryFile("w+") as output:
+def measure(shell_command: str, cap_seconds: float = DEADLINE_SECONDS) -> Usage:
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
         cpu_before = _cpu_seconds_of_reaped_children()
         started = time.perf_counter()
         process = subprocess.Popen(
@@ -58,7 +66,7 @@ def measure(shell_command: str) -> Usage:
             start_new_session=True,
         )
         watchdog = Watchdog.for_process_group(process.pid)
-        sampler = _Sampler(process.pid)
+        sampler = Sampler(process.pid, cap_seconds)
         sampler.start()
         try:
             code = process.wait()  # With a timeout it would poll, and blur the time.
@@ -70,18 +78,20 @@ def measure(shell_command: str) -> Usage:
             watchdog.dismiss()
         if code != 0:
             output.seek(0)
-            raise BenchmarkFailed(f"exit code {code} from: {shell_command}\n{output.read()}")
+            reason = f"no end within {cap_seconds:g} s" if wall_seconds > cap_seconds else f"exit code {code}"
+            raise CommandFailed(shell_command, reason, output.read())
 
     # The kernel's total is exact, but leaves out any process that its parent did not wait for.
     cpu_seconds = max(reaped_cpu_seconds, sum(sampler.cpu_seconds.values()))
     return Usage(wall_seconds, cpu_seconds, sampler.peak_rss_bytes / MEGABYTE, sampler.pss_at_peak_bytes / MEGABYTE)
 
 
-class _Sampler(threading.Thread):
+class Sampler(threading.Thread):
     """Watches a tree of processes, and kills it at the deadline."""
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, cap_seconds: float = DEADLINE_SECONDS) -> None:
         super().__init__(daemon=True)
+        self._cap_seconds = cap_seconds
         self.cpu_seconds: dict[int, float] = {}
         self.peak_rss_bytes = 0
         self.pss_at_peak_bytes = 0
@@ -90,8 +100,10 @@ class _Sampler(threading.Thread):
         self._finished = threading.Event()
 
     def run(self) -> None:
-        deadline = time.monotonic() + DEADLINE_SECONDS
-        while not self._finished.wait(SAMPLE_SECONDS):
+        deadline = time.monotonic() + self._cap_seconds
+        pause = FIRST_SAMPLE_SECONDS  # Or a short command would end unseen.
+        while not self._finished.wait(pause):
+            pause = min(pause * 1.2, SAMPLE_SECONDS)
             with suppress(psutil.NoSuchProcess):
                 self._sample([self._root, *self._root.children(recursive=True)])
             if time.monotonic() > deadline:

@@ -4,16 +4,18 @@ Starts its own servers on loopback, with their default settings for memory and d
 """
 
 import argparse
+import json
 import os
-import re
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 from statistics import median
 
 from benchmarks import orders
-from benchmarks.contestants import QANAT
-from benchmarks.copy_table import SOURCE_KINDS, Route, say, set_up
+from benchmarks.commands import PARALLELISM, jdbc_sink, jdbc_source, qanat_command
 from benchmarks.measure import Usage, ending_without_traceback, measure
-from benchmarks.report import GOAL_MEMORY_MB, row, verdict
+from benchmarks.report import GOAL_MEMORY_MB, row, say, verdict
+from benchmarks.routes import Route, set_up
 
 GOAL_RATIO = 1
 DAMAGE = (
@@ -25,7 +27,8 @@ DAMAGE = (
 def main() -> None:
     options = parse_arguments()
     with ending_without_traceback(), ExitStack() as cleanup:
-        results = {route.name: race(route, options.repeats, options.rows) for route in set_up(options, cleanup)}
+        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="qanat-benchmark-")))
+        results = {route.name: race(route, home, options.repeats, options.rows) for route in set_up(options, cleanup)}
     print(f"\n{options.rows:,} rows, {options.repeats} runs each, {os.cpu_count()} cores")
     for name, runs in results.items():
         print(f"\n{as_text(name, runs)}", flush=True)
@@ -35,19 +38,23 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.verifying", description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000, help="rows in the table (default: %(default)s)")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each command (default: %(default)s)")
-    parser.add_argument("--only", choices=SOURCE_KINDS, help="copy from this source alone")
-    parser.set_defaults(tls=False)
+    parser.add_argument("--only", choices=orders.SOURCE_KINDS, help="copy from this source alone")
     options = parser.parse_args()
     if options.rows < 2 or options.repeats < 1:
         parser.error("--rows must be at least 2, and --repeats at least 1")
     return options
 
 
-def race(route: Route, repeats: int, rows: int) -> dict[str, list[Usage]]:
+def race(route: Route, home: Path, repeats: int, rows: int) -> dict[str, list[Usage]]:
     """Each verify follows its own copy at once, so it is the first to read the new rows."""
     orders.fingerprint(route.source)  # Brings the source into the cache.
-    copy = route.commands[QANAT]
-    verify = re.sub(r"(?<= -m qanat )run(?= )", "verify", copy)
+    job = {
+        "env": {"parallelism": PARALLELISM},
+        "source": [jdbc_source(route.source)],
+        "sink": [jdbc_sink(route.target)],
+    }
+    (job_file := home / f"{route.source.kind}.json").write_text(json.dumps(job))
+    copy, verify = (qanat_command(home, verb, job_file) for verb in ("run", "verify"))
     damage, finding = DAMAGE
     runs: dict[str, list[Usage]] = {"copy": [], "verify": [], "verify, 3 rows wrong": []}
     for repeat in range(1, repeats + 1):

@@ -15,10 +15,9 @@ from functools import partial
 from statistics import mean, median
 
 from benchmarks.burst import run_burst
-from benchmarks.copy_table import say
 from benchmarks.graphs import SHAPES, Graph
 from benchmarks.measure import ending_without_traceback
-from benchmarks.report import verdict
+from benchmarks.report import say, verdict
 from benchmarks.workflow_rig import SLOTS, WorkflowRig
 from tests.support.postgres_server import PostgresServer
 

@@ -21,9 +21,8 @@ from statistics import median
 
 import qanat
 from benchmarks.connectors.trial import Trial
-from benchmarks.copy_table import say
 from benchmarks.measure import BenchmarkFailed, Usage, ending_without_traceback, measure
-from benchmarks.report import row
+from benchmarks.report import row, say
 
 GOAL_RATE = 0.8
 GOAL_MEMORY_RATIO = 1.3

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from benchmarks.connectors.trial import FIELDS, Trial, count_parquet, parquet, write_orders
+from benchmarks.connectors.trial import Trial, count_parquet, parquet, write_orders
+from benchmarks.orders import FIELDS
 from tests.support.opensearch_server import OpenSearchServer
 
 ROWS = 1_000_000
-_TYPES = {"bigint": "long", "int": "long", "decimal(12, 2)": "double", "string": "keyword", "timestamp": "date"}
+_TYPES = {"bigint": "long", "int": "long", "decimal(12,2)": "double", "string": "keyword", "timestamp": "date"}
 _INDEX = {
     "settings": {"number_of_replicas": 0},
     "mappings": {"properties": {name: {"type": _TYPES.get(type_, type_)} for name, type_ in FIELDS.items()}},

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.connectors.trial import FIELDS, Trial, count_parquet, orders, parquet, write_orders
+from benchmarks.connectors.trial import Trial, count_parquet, orders, parquet, write_orders
+from benchmarks.orders import FIELDS
 from tests.support.http_server import HttpServer, reply
 
 ROWS = 1_600_000

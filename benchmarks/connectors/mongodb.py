@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from benchmarks.connectors.trial import FIELDS, Trial, count_parquet, parquet, write_orders
+from benchmarks.connectors.trial import Trial, count_parquet, parquet, write_orders
+from benchmarks.orders import FIELDS
 from tests.support.mongodb_server import MongoServer
 
 ROWS = 500_000

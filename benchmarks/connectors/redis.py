@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.connectors.trial import FIELDS, SCHEMA, Trial, count_parquet, parquet, write_orders
+from benchmarks.connectors.trial import SCHEMA, Trial, count_parquet, parquet, write_orders
+from benchmarks.orders import FIELDS
 from tests.support.valkey_server import ValkeyServer
 
 ROWS = 600_000

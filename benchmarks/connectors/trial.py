@@ -17,17 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-FIELDS = {
-    "id": "bigint",
-    "customer_id": "int",
-    "amount": "decimal(12, 2)",
-    "weight": "double",
-    "email": "string",
-    "note": "string",
-    "ordered_on": "date",
-    "created_at": "timestamp",
-    "paid": "boolean",
-}
+from benchmarks.orders import FIELDS
+
 SCHEMA = pa.schema(
     zip(
         FIELDS,
