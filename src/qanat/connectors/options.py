@@ -100,7 +100,8 @@ def models_within(value: object, path: tuple[str | int, ...] = ()) -> Iterator[t
     elif isinstance(value, list | tuple):
         children = enumerate(value)
     for step, child in children:
-        yield from models_within(child, (*path, step))
+        if not isinstance(child, str | int | float | None):
+            yield from models_within(child, (*path, step))
 
 
 @dataclass(frozen=True)
