@@ -61,8 +61,7 @@ def spoil_a_copy(qanat, serve):
 def hold_every_slot(qanat, serve):
     api = serve("--slots", 2)
     api.submit(stream_job(parallelism=2), jobId=1)
-    full = {"totalSlot": "2", "unassignedSlot": "0"}
-    wait_until(lambda: full.items() <= api.get("/overview").ok().items(), "the stream to hold both slots")
+    wait_until(lambda: api.get("/api/jobs/1").ok()["rows"] == 10, "both readers to have sent their rows")
     api.submit(fake_job(), jobId=7, jobName="orders")
     qanat.env["QANAT_SERVER"] = api.url
 
