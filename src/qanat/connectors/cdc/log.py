@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from qanat.connectors.cdc.definition import Definition
-from qanat.connectors.jdbc.dialect import Session
+from qanat.connectors.jdbc.session import Session
 from qanat.data.batch import Batch
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError

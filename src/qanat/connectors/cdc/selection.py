@@ -14,7 +14,7 @@ from qanat.connectors.cdc.definition import Definition
 from qanat.connectors.cdc.log import Fault, Log
 from qanat.connectors.cdc.options import CaptureOptions
 from qanat.connectors.jdbc.bookkeeping import is_ours_by_columns, is_ours_by_name, users_paths
-from qanat.connectors.jdbc.dialect import Catalog
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.discovery import existing_table, required_column
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted

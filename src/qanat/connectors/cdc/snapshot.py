@@ -16,7 +16,8 @@ from qanat.connectors.cdc.options import CaptureOptions
 from qanat.connectors.cdc.position import Cut
 from qanat.connectors.cdc.showing import Showing
 from qanat.connectors.contract import Pace
-from qanat.connectors.jdbc.dialect import Catalog, Dialect, Selection
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.dialect import Dialect, Selection
 from qanat.connectors.jdbc.source_options import TableOptions
 from qanat.connectors.jdbc.splitting import Split, Splitter, between, literals_of
 from qanat.data import changes

@@ -10,10 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from qanat.connectors.jdbc import preparing
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.commit_table import ensure_exists
-from qanat.connectors.jdbc.dialect import Catalog, Dialect, Session
+from qanat.connectors.jdbc.dialect import Dialect
 from qanat.connectors.jdbc.discovery import column_named, existing_table
 from qanat.connectors.jdbc.mapping import space_and_name, table_to_create, target_name
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import fill_column
 from qanat.data import text

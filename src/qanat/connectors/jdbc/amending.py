@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from qanat.connectors.jdbc.dialect import Catalog, Session
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.discovery import column_named
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sink_types import require_chosen_types
 from qanat.data.table import Column, Table

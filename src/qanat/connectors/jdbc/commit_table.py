@@ -13,7 +13,9 @@ from collections.abc import Callable
 from typing import Any
 
 from qanat.connectors.contract import Fence
-from qanat.connectors.jdbc.dialect import Catalog, Denied, KeyConflict, Session
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.errors import Denied, KeyConflict
+from qanat.connectors.jdbc.session import Session
 from qanat.data.table import Column, Key, KeyKind, Table, TablePath
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import Fenced, JobError, TransientError

@@ -12,9 +12,10 @@ from typing import Any
 
 from qanat.connectors.failed_tables import FailedTables
 from qanat.connectors.jdbc.bookkeeping import is_ours_by_columns, users_paths
-from qanat.connectors.jdbc.dialect import Catalog, Session
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.patterns import matching_paths
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.sql_text import name_parts, sole_statement, unquoted
 from qanat.data.table import Column, Key, KeyKind, Table, TablePath

@@ -7,8 +7,10 @@ from contextlib import contextmanager, suppress
 
 from qanat.connectors.contract import Activity, Endpoint, Fence
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import MissingDatabase, Session, Tag, dialect_of
+from qanat.connectors.jdbc.dialect import dialect_of
+from qanat.connectors.jdbc.errors import MissingDatabase
 from qanat.connectors.jdbc.loans import Loan, borrow
+from qanat.connectors.jdbc.session import Session, Tag
 from qanat.data.table import TablePath
 from qanat.model.errors import QanatError
 

@@ -9,8 +9,10 @@ import pyarrow as pa
 
 from qanat.connectors.fitting import Fit, Rules, fit
 from qanat.connectors.fitting.explaining import explaining
-from qanat.connectors.jdbc.dialect import Dialect, Loader, Session
+from qanat.connectors.jdbc.dialect import Dialect
+from qanat.connectors.jdbc.loader import Loader
 from qanat.connectors.jdbc.mapping import TableMapping
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.data.batch import Batch
 from qanat.data.table import Table

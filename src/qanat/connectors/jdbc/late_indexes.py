@@ -11,8 +11,9 @@ from collections.abc import Callable, Collection
 from dataclasses import astuple, replace
 from typing import Any
 
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.commit_table import CommitTable, ensure_exists
-from qanat.connectors.jdbc.dialect import Catalog, Denied
+from qanat.connectors.jdbc.errors import Denied
 from qanat.data.table import Key, KeyKind, Table, TablePath
 from qanat.model.errors import JobError
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import Dialect, Session, Tag
+from qanat.connectors.jdbc.dialect import Dialect
+from qanat.connectors.jdbc.session import Session, Tag
 from qanat.connectors.spares import SPARES
 from qanat.model.errors import QanatError
 

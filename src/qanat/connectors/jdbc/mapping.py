@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from qanat.connectors.jdbc.address import Address, Product
-from qanat.connectors.jdbc.dialect import Destination
 from qanat.connectors.jdbc.discovery import column_named, required_column
+from qanat.connectors.jdbc.loader import Destination
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted
 from qanat.connectors.placeholders import fill, fill_list

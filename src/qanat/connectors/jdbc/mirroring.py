@@ -10,10 +10,13 @@ from functools import partial
 from typing import Any
 
 from qanat.connectors.contract import Fence
-from qanat.connectors.jdbc.dialect import Catalog, Destination, Dialect, Loader, Session
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.dialect import Dialect
 from qanat.connectors.jdbc.fitted_rows import fitted, rules_for
+from qanat.connectors.jdbc.loader import Destination, Loader
 from qanat.connectors.jdbc.mapping import TableMapping
 from qanat.connectors.jdbc.preparing import Target
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.swapper import Reference
 from qanat.connectors.ordering import parents_first

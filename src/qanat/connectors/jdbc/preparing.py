@@ -12,8 +12,8 @@ from typing import Any
 from qanat.connectors.contract import Standing
 from qanat.connectors.jdbc import amending, late_indexes
 from qanat.connectors.jdbc.amending import Amendment
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.commit_table import CommitTable, ensure_exists
-from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.mapping import TableMapping, left_out, map_table, table_to_create, target_name
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions

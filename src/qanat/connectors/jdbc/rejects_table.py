@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from qanat.connectors.fitting import Rules
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.commit_table import ensure_exists
-from qanat.connectors.jdbc.dialect import Catalog, Dialect, Session
+from qanat.connectors.jdbc.dialect import Dialect
 from qanat.connectors.jdbc.discovery import column_named, existing_table
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.fitted_rows import fitted
 from qanat.connectors.jdbc.mapping import map_columns
+from qanat.connectors.jdbc.session import Session
 from qanat.data.batch import Batch
 from qanat.data.table import Table
 from qanat.model.errors import JobError

@@ -11,8 +11,8 @@ from typing import Any
 
 from qanat.connectors.contract import Fence
 from qanat.connectors.jdbc import shadows
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.commit_table import CommitTable
-from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.preparing import Target
 from qanat.connectors.jdbc.shadows import Replacement

@@ -16,8 +16,9 @@ from functools import cache
 from typing import Any
 
 from qanat.connectors.contract import Fence
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.commit_table import CommitTable
-from qanat.connectors.jdbc.dialect import Catalog, Session
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.swapper import Shadow
 from qanat.data.table import KeyKind, Table, TablePath
 from qanat.model.errors import JobError, TransientError

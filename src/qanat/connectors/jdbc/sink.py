@@ -22,14 +22,16 @@ from qanat.connectors.contract import (
 from qanat.connectors.jdbc import late_indexes, preparing, rejects_table, replacing
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.altering import Alteration, check_for_query
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.commit_table import CommitTable, definition, ensure_exists
-from qanat.connectors.jdbc.dialect import Catalog, Denied, MissingDatabase, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
+from qanat.connectors.jdbc.errors import Denied, MissingDatabase
 from qanat.connectors.jdbc.loans import Loan
 from qanat.connectors.jdbc.mapping import address_for, database_for, target_name
 from qanat.connectors.jdbc.mirroring import Mirror
 from qanat.connectors.jdbc.preparing import Target
 from qanat.connectors.jdbc.readback.copies import JdbcReadBack
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.shadows import Replacement
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions, replayed
 from qanat.connectors.jdbc.sql_text import name_parts, unquoted

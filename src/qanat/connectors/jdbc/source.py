@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from qanat.connectors.contract import Event, Fence, Mark, Pace, Reader, Share, Source
 from qanat.connectors.failed_tables import FailedTables
-from qanat.connectors.jdbc.dialect import Catalog, Selection, Session
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.dialect import Selection
 from qanat.connectors.jdbc.discovery import discover, with_keys_that_hold
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.loans import Loan
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions, TableOptions
 from qanat.connectors.jdbc.splitting import Splitter, share_out
 from qanat.connectors.jdbc.sql_text import sole_statement

@@ -18,8 +18,10 @@ from typing import Any
 import pyarrow as pa
 
 from qanat.connectors.contract import Pace
-from qanat.connectors.jdbc.dialect import Catalog, Dialect, Selection, Session
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.dialect import Dialect, Selection
 from qanat.connectors.jdbc.discovery import required_column
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.source_options import TableOptions
 from qanat.data import text
 from qanat.data.table import Column, Table

@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from qanat.connectors.jdbc.dialect import Catalog, Denied
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.discovery import column_named, required_column
 from qanat.connectors.jdbc.endpoint import naming
+from qanat.connectors.jdbc.errors import Denied
 from qanat.connectors.jdbc.mapping import TableMapping, map_columns
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.sql_text import Template, parse_template, sole_statement

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Generic
 
-from qanat.connectors.jdbc.dialect import S
+from qanat.connectors.jdbc.session import S
 from qanat.data.table import Table, TablePath
 
 

@@ -15,11 +15,15 @@ import pyarrow.compute as pc
 from qanat.connectors.fitting import Fit, Rules, fit
 from qanat.connectors.fitting.explaining import explaining
 from qanat.connectors.jdbc import rejects_table, shadows
-from qanat.connectors.jdbc.dialect import Catalog, Dialect, KeyConflict, Loader, Session
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.dialect import Dialect
 from qanat.connectors.jdbc.discovery import existing_table
 from qanat.connectors.jdbc.endpoint import naming
+from qanat.connectors.jdbc.errors import KeyConflict
 from qanat.connectors.jdbc.fitted_rows import fitted, rules_for
+from qanat.connectors.jdbc.loader import Loader
 from qanat.connectors.jdbc.mapping import TableMapping, map_columns, map_table, target_name
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.statement import Statement, bind_statement
 from qanat.connectors.jdbc.swapper import Shadow

@@ -9,8 +9,9 @@ from functools import partial
 from qanat.connectors.cdc.options import CaptureOptions, Startup
 from qanat.connectors.contract import Event, Fence, Reader
 from qanat.connectors.file.source.options import FileSourceOptions
-from qanat.connectors.jdbc.dialect import Selection, Session
+from qanat.connectors.jdbc.dialect import Selection
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.source import JdbcSource
 from qanat.connectors.jdbc.source_options import JdbcSourceOptions
 from qanat.connectors.options import SourceOptions, SourceSetting

@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from qanat.connectors.contract import Fence
-from qanat.connectors.jdbc.dialect import PARENTS_FIRST, KeyConflict, Result, Session
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint
+from qanat.connectors.jdbc.errors import PARENTS_FIRST, KeyConflict
+from qanat.connectors.jdbc.session import Result, Session
 from qanat.model.errors import JobError, QanatError, TransientError
 from qanat.model.references import Supplies
 from qanat.runtime.channel import Blocked, Waiting

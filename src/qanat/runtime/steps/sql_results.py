@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 
-from qanat.connectors.jdbc.dialect import Result, TextRow
+from qanat.connectors.jdbc.session import Result, TextRow
 from qanat.model.errors import JobError
 from qanat.model.values import Values, ValueType
 from qanat.workflows.parameters import MAX_VALUE_CHARACTERS

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from qanat.connectors.jdbc.bookkeeping import is_ours_by_name, users_paths
-from qanat.connectors.jdbc.dialect import MissingDatabase
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint
+from qanat.connectors.jdbc.errors import MissingDatabase
 from qanat.data.table import TablePath
 from qanat.model.errors import ConfigError, JobError
 from qanat.service import globs

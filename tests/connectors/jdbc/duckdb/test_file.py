@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from qanat.connectors.contract import Pace
-from qanat.connectors.jdbc.dialect import MissingDatabase
+from qanat.connectors.jdbc.errors import MissingDatabase
 from qanat.kit.testing.driving import PEOPLE, people
 from qanat.model.confinement import OutOfBounds
 from qanat.model.errors import JobError, TransientError

@@ -16,13 +16,15 @@ from pymssql import _mssql
 from qanat.connectors.fitting import Fit, Misfit, Rules, fit
 from qanat.connectors.jdbc.address import parse_url
 from qanat.connectors.jdbc.commit_table import CommitTable, definition
-from qanat.connectors.jdbc.dialect import Destination, KeyConflict, Selection
+from qanat.connectors.jdbc.dialect import Selection
+from qanat.connectors.jdbc.errors import KeyConflict
 from qanat.connectors.jdbc.generic import connecting
 from qanat.connectors.jdbc.generic.catalog import GenericCatalog
 from qanat.connectors.jdbc.generic.flavors.oracle import native_of, without_narrowing
 from qanat.connectors.jdbc.generic.loading import GenericLoader
 from qanat.connectors.jdbc.generic.reading import select_of
 from qanat.connectors.jdbc.generic.session import GenericSession
+from qanat.connectors.jdbc.loader import Destination
 from qanat.connectors.losses import Loss
 from qanat.data.table import Column, Key, KeyKind, Table, TablePath
 from qanat.data.types import DataType, Kind, decimal

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from qanat.connectors.jdbc.dialect import MissingDatabase
+from qanat.connectors.jdbc.errors import MissingDatabase
 from qanat.connectors.jdbc.mysql import wire
 from qanat.model.errors import JobError, TransientError
 from tests.connectors.jdbc.mysql.helpers import create, given, read_query, session_of, write_by

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from qanat.connectors.jdbc.dialect import Tag
 from qanat.connectors.jdbc.mysql.catalog import MySqlCatalog
+from qanat.connectors.jdbc.session import Tag
 from qanat.data.table import TablePath
 from qanat.model.errors import TransientError
 from tests.connectors.jdbc.mysql.helpers import session_of

@@ -11,7 +11,7 @@ from qanat.connectors.cdc.mysql.defining import OF_TABLE, has_members
 from qanat.connectors.cdc.mysql.notes import Notes
 from qanat.connectors.cdc.mysql.rows.table_map import expected_slot
 from qanat.connectors.cdc.mysql.server import Server, charset_of
-from qanat.connectors.jdbc.dialect import Denied
+from qanat.connectors.jdbc.errors import Denied
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.data.table import TablePath
 from qanat.data.types import Kind

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from qanat.connectors.jdbc.dialect import Catalog
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.duckdb import types
 from qanat.connectors.jdbc.duckdb.constraints import MAIN, constraints_of, listed
 from qanat.connectors.jdbc.duckdb.session import DuckDbSession, create_file

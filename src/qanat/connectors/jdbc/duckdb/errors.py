@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from qanat.connectors.jdbc.dialect import PARENTS_FIRST, Denied, KeyConflict
 from qanat.connectors.jdbc.duckdb.engine import duckdb
+from qanat.connectors.jdbc.errors import PARENTS_FIRST, Denied, KeyConflict
 from qanat.model.errors import BadRow, JobError, QanatError, TransientError
 
 _MORE_MEMORY = "raise memory_limit in the URL, as in jdbc:duckdb:path?memory_limit=4GB"

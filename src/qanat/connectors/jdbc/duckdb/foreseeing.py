@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from qanat.connectors.jdbc.dialect import PARENTS_FIRST, Destination, KeyConflict
 from qanat.connectors.jdbc.duckdb.constraints import Constraint, constraints_of
 from qanat.connectors.jdbc.duckdb.session import DuckDbSession
 from qanat.connectors.jdbc.duckdb.types import quoted, same_key
+from qanat.connectors.jdbc.errors import PARENTS_FIRST, KeyConflict
+from qanat.connectors.jdbc.loader import Destination
 from qanat.data.table import TablePath
 from qanat.model.errors import BadRow
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from qanat.connectors.fitting import Fit
-from qanat.connectors.jdbc.dialect import Destination, Loader
 from qanat.connectors.jdbc.duckdb import types, vetting
 from qanat.connectors.jdbc.duckdb.engine import ROWS
 from qanat.connectors.jdbc.duckdb.foreseeing import Foresight
 from qanat.connectors.jdbc.duckdb.nesting import fit_nested
 from qanat.connectors.jdbc.duckdb.session import DuckDbSession
 from qanat.connectors.jdbc.duckdb.types import quoted
+from qanat.connectors.jdbc.loader import Destination, Loader
 from qanat.data import text
 from qanat.data.json_values import to_values
 from qanat.model.errors import BadRow, JobError

@@ -17,12 +17,12 @@ import pyarrow as pa
 
 from qanat.connectors.contract import Activity
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import Result, Session, Tag
 from qanat.connectors.jdbc.duckdb.engine import ROWS, VECTOR_ROWS, Connection, duckdb, showing
 from qanat.connectors.jdbc.duckdb.settings import files_of, settings_of
 from qanat.connectors.jdbc.duckdb.tape import Tape
 from qanat.connectors.jdbc.duckdb.turns import Access, accesses, require_file
 from qanat.connectors.jdbc.duckdb.types import quoted
+from qanat.connectors.jdbc.session import Result, Session, Tag
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError
 

@@ -21,12 +21,13 @@ import pyarrow as pa
 
 from qanat.connectors.contract import Activity
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import MissingDatabase, Tag
 from qanat.connectors.jdbc.duckdb.engine import Connection, duckdb
 from qanat.connectors.jdbc.duckdb.errors import translating
 from qanat.connectors.jdbc.duckdb.holding import Held, Hold
 from qanat.connectors.jdbc.duckdb.settings import settings_of
 from qanat.connectors.jdbc.duckdb.streams import Stream
+from qanat.connectors.jdbc.errors import MissingDatabase
+from qanat.connectors.jdbc.session import Tag
 from qanat.connectors.local_paths import missing_path_fix
 from qanat.model.errors import TransientError
 

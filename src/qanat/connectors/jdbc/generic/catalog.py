@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Final, NoReturn
 
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.comparing import column_by_column
-from qanat.connectors.jdbc.dialect import Catalog
 from qanat.connectors.jdbc.discovery import with_keys_that_hold
 from qanat.connectors.jdbc.generic import reflecting
 from qanat.connectors.jdbc.generic.products import has_transactions

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import Denied, KeyConflict
+from qanat.connectors.jdbc.errors import Denied, KeyConflict
 from qanat.model.errors import BadRow, JobError, QanatError, TransientError
 
 Fault = type[QanatError]

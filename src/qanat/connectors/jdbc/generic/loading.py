@@ -8,9 +8,9 @@ from functools import partial
 import pyarrow as pa
 
 from qanat.connectors.fitting import Fit
-from qanat.connectors.jdbc.dialect import Destination, Loader
 from qanat.connectors.jdbc.generic.products import has_transactions
 from qanat.connectors.jdbc.generic.session import GenericSession
+from qanat.connectors.jdbc.loader import Destination, Loader
 from qanat.data.table import Column
 from qanat.data.types import Kind
 

@@ -12,12 +12,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import KeyConflict, Result, Session
+from qanat.connectors.jdbc.errors import KeyConflict
 from qanat.connectors.jdbc.generic import connecting, errors
 from qanat.connectors.jdbc.generic.flavors import flavor_of
 from qanat.connectors.jdbc.generic.products import has_transactions
 from qanat.connectors.jdbc.generic.settings import settings_of
 from qanat.connectors.jdbc.generic.statements import Statements
+from qanat.connectors.jdbc.session import Result, Session
 from qanat.data.table import TablePath
 from qanat.model.errors import JobError, QanatError, TransientError
 

@@ -9,8 +9,9 @@ from decimal import Decimal
 from typing import Any
 
 from qanat.connectors.jdbc.address import Product
-from qanat.connectors.jdbc.dialect import Dialect, Selection, Session
+from qanat.connectors.jdbc.dialect import Dialect, Selection
 from qanat.connectors.jdbc.incremental import values
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.splitting import all_of
 from qanat.data import text
 from qanat.data.batch import Batch

@@ -10,7 +10,7 @@ from typing import Any
 
 from qanat.connectors.contract import Fence, Pace
 from qanat.connectors.incremental import Increment, IncrementalSource, Reception
-from qanat.connectors.jdbc.dialect import Catalog, Session
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.discovery import column_named, required_column
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.incremental import fingerprints
@@ -18,6 +18,7 @@ from qanat.connectors.jdbc.incremental.deciding import Course, Reach, course_of
 from qanat.connectors.jdbc.incremental.options import LookBack
 from qanat.connectors.jdbc.incremental.scale import Scale
 from qanat.connectors.jdbc.incremental.window import Window, Windows
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.source import JdbcSource, Piece
 from qanat.connectors.jdbc.splitting import SPLIT_BYTES
 from qanat.data.batch import Batch

@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.comparing import column_by_column
-from qanat.connectors.jdbc.dialect import Catalog, Denied
+from qanat.connectors.jdbc.errors import Denied
 from qanat.connectors.jdbc.keys import IndexPart, keys_of
 from qanat.connectors.jdbc.mysql import creation, errors, types, wire
 from qanat.connectors.jdbc.mysql.session import MySqlSession

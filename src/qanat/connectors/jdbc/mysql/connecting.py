@@ -12,7 +12,7 @@ from pymysql.constants import CLIENT, ER
 
 from qanat.connectors.jdbc import address as network
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import MissingDatabase
+from qanat.connectors.jdbc.errors import MissingDatabase
 from qanat.connectors.jdbc.mysql import errors, wire
 from qanat.connectors.jdbc.mysql.settings import Settings, Tls, is_pem_text
 from qanat.model.errors import JobError, QanatError, TransientError

@@ -7,7 +7,8 @@ import re
 import pyarrow as pa
 
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import PARENTS_FIRST, Denied, Destination, KeyConflict
+from qanat.connectors.jdbc.errors import PARENTS_FIRST, Denied, KeyConflict
+from qanat.connectors.jdbc.loader import Destination
 from qanat.data import text
 from qanat.model.errors import BadRow, JobError, QanatError, TransientError
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.fitting import Fit
-from qanat.connectors.jdbc.dialect import Destination, Loader
+from qanat.connectors.jdbc.loader import Destination, Loader
 from qanat.connectors.jdbc.mysql import encoding, errors, vetting, wire, zones
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.data import text

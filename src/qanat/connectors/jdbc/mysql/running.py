@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pymysql.cursors import SSCursor
 
-from qanat.connectors.jdbc.dialect import Result
 from qanat.connectors.jdbc.mysql import wire
+from qanat.connectors.jdbc.session import Result
 from qanat.model.errors import JobError
 
 

@@ -15,10 +15,10 @@ import pymysql
 
 from qanat.connectors.contract import Activity
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import LOCK_SECONDS, Result, Session, Tag
 from qanat.connectors.jdbc.mysql import errors, running, wire
 from qanat.connectors.jdbc.mysql.connecting import connect
 from qanat.connectors.jdbc.mysql.settings import settings_of
+from qanat.connectors.jdbc.session import LOCK_SECONDS, Result, Session, Tag
 from qanat.data.zones import zone_named
 from qanat.model.errors import JobError, QanatError, TransientError
 

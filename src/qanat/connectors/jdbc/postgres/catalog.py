@@ -10,7 +10,8 @@ from functools import cached_property, partial
 
 from psycopg.pq.abc import PGresult
 
-from qanat.connectors.jdbc.dialect import Catalog, Denied, KeyConflict
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.errors import Denied, KeyConflict
 from qanat.connectors.jdbc.keys import IndexPart, keys_of
 from qanat.connectors.jdbc.postgres import types
 from qanat.connectors.jdbc.postgres.session import PostgresSession

@@ -12,7 +12,7 @@ from pgpq import ArrowToPostgresBinaryEncoder
 from psycopg.abc import Buffer
 
 from qanat.connectors.fitting import Fit
-from qanat.connectors.jdbc.dialect import Destination, Loader
+from qanat.connectors.jdbc.loader import Destination, Loader
 from qanat.connectors.jdbc.postgres import binary
 from qanat.connectors.jdbc.postgres.catalog import PostgresCatalog
 from qanat.connectors.jdbc.postgres.session import PostgresSession

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import generators
 from psycopg.pq import ExecStatus
 
-from qanat.connectors.jdbc.dialect import Result, TextRow
+from qanat.connectors.jdbc.session import Result, TextRow
 from qanat.model.errors import JobError
 
 _BOOLEAN_OID = 16

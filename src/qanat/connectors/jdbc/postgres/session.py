@@ -17,18 +17,10 @@ from psycopg.pq.abc import PGresult
 from qanat.connectors.contract import Activity
 from qanat.connectors.jdbc import address as network
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import (
-    LOCK_SECONDS,
-    PARENTS_FIRST,
-    Denied,
-    KeyConflict,
-    MissingDatabase,
-    Result,
-    Session,
-    Tag,
-)
+from qanat.connectors.jdbc.errors import PARENTS_FIRST, Denied, KeyConflict, MissingDatabase
 from qanat.connectors.jdbc.postgres import running
 from qanat.connectors.jdbc.postgres.settings import Settings, settings_of
+from qanat.connectors.jdbc.session import LOCK_SECONDS, Result, Session, Tag
 from qanat.data.zones import zone_named
 from qanat.model.errors import BadRow, JobError, QanatError, TransientError
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from qanat.connectors.contract import Fence
 from qanat.connectors.jdbc import preparing
-from qanat.connectors.jdbc.dialect import Catalog, Selection
+from qanat.connectors.jdbc.catalog import Catalog
+from qanat.connectors.jdbc.dialect import Selection
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.fitted_rows import rules_for
 from qanat.connectors.jdbc.loans import Loan

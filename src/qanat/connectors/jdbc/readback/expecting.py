@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.fitting import Fit, Misfit, Rules, fit
-from qanat.connectors.jdbc.dialect import Dialect, Loader, Session
+from qanat.connectors.jdbc.dialect import Dialect
+from qanat.connectors.jdbc.loader import Loader
 from qanat.connectors.jdbc.readback.spelling import spelled
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.losses import Loss
 from qanat.connectors.readback import MISFIT
 from qanat.data import text

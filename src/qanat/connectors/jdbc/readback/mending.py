@@ -8,10 +8,12 @@ from typing import Any
 
 from qanat.connectors.contract import Fence, Reject
 from qanat.connectors.fitting import Rules
-from qanat.connectors.jdbc.dialect import Destination, Dialect, Session
+from qanat.connectors.jdbc.dialect import Dialect
 from qanat.connectors.jdbc.endpoint import naming
 from qanat.connectors.jdbc.fitted_rows import fitted
+from qanat.connectors.jdbc.loader import Destination
 from qanat.connectors.jdbc.mapping import TableMapping
+from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.connectors.readback import Copy, Mender

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from qanat.connectors.jdbc.dialect import Catalog
+from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.keys import IndexPart, keys_of
 from qanat.connectors.jdbc.sink_types import chosen_type
 from qanat.connectors.jdbc.sqlite import types

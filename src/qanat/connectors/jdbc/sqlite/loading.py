@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qanat.connectors.fitting import Fit, fit
-from qanat.connectors.jdbc.dialect import Destination, Loader
+from qanat.connectors.jdbc.loader import Destination, Loader
 from qanat.connectors.jdbc.sqlite import numerals
 from qanat.connectors.jdbc.sqlite.session import SqliteSession
 from qanat.connectors.jdbc.sqlite.types import Affinity, affinity, is_untyped

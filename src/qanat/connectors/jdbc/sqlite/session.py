@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import Denied, KeyConflict, MissingDatabase, Result, Session
+from qanat.connectors.jdbc.errors import Denied, KeyConflict, MissingDatabase
+from qanat.connectors.jdbc.session import Result, Session
 from qanat.connectors.jdbc.sqlite.guard import Guard
 from qanat.connectors.jdbc.sqlite.settings import settings_of
 from qanat.connectors.local_paths import missing_path_fix

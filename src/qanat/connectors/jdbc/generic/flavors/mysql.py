@@ -12,12 +12,12 @@ import sqlalchemy as sa
 
 from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import LOCK_SECONDS
 from qanat.connectors.jdbc.generic import errors, types
 from qanat.connectors.jdbc.generic.flavors.standard import KEY_LENGTH, Flavor
 from qanat.connectors.jdbc.generic.urls.common import Settings
 from qanat.connectors.jdbc.mysql import vetting
 from qanat.connectors.jdbc.mysql.errors import CUT_WHEN_READ, error_of
+from qanat.connectors.jdbc.session import LOCK_SECONDS
 from qanat.data import text
 from qanat.data.table import Column, TablePath
 from qanat.data.types import TEMPORALS, DataType, Kind, decimal

@@ -16,10 +16,11 @@ import sqlalchemy as sa
 
 from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import LOCK_SECONDS, Denied, KeyConflict
+from qanat.connectors.jdbc.errors import Denied, KeyConflict
 from qanat.connectors.jdbc.generic import errors, types
 from qanat.connectors.jdbc.generic.flavors.standard import Flavor, refuse_foreign_characters, refuse_infinities
 from qanat.connectors.jdbc.generic.urls.common import Settings
+from qanat.connectors.jdbc.session import LOCK_SECONDS
 from qanat.connectors.losses import Loss
 from qanat.data import text
 from qanat.data.table import Column, TablePath

@@ -14,11 +14,11 @@ import sqlalchemy as sa
 from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc import address as network
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import LOCK_SECONDS
 from qanat.connectors.jdbc.generic import types
 from qanat.connectors.jdbc.generic.flavors.standard import Flavor
 from qanat.connectors.jdbc.generic.urls.common import Settings
 from qanat.connectors.jdbc.postgres.types import type_sql
+from qanat.connectors.jdbc.session import LOCK_SECONDS
 from qanat.connectors.losses import Loss
 from qanat.data import text
 from qanat.data.table import Column, TablePath

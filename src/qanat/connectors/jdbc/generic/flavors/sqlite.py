@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from qanat.connectors.fitting import Fit
 from qanat.connectors.jdbc.address import Address
-from qanat.connectors.jdbc.dialect import Denied, MissingDatabase
+from qanat.connectors.jdbc.errors import Denied, MissingDatabase
 from qanat.connectors.jdbc.generic import errors
 from qanat.connectors.jdbc.generic.flavors.standard import Flavor
 from qanat.connectors.jdbc.generic.urls.common import Settings
