@@ -1,4 +1,4 @@
-"""The Jdbc sink: which guarantee it can give, and the steps before and after the rows."""
+"""The Jdbc sink: the steps before and after the rows."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from qanat.connectors.contract import (
     Standing,
     TransactionalWriter,
 )
-from qanat.connectors.jdbc import late_indexes, preparing, rejects_table, replacing
+from qanat.connectors.jdbc import commit_place, late_indexes, preparing, rejects_table, replacing
 from qanat.connectors.jdbc.address import Product
 from qanat.connectors.jdbc.altering import Alteration, check_for_query
 from qanat.connectors.jdbc.catalog import Catalog
-from qanat.connectors.jdbc.commit_table import CommitTable, definition, ensure_exists
+from qanat.connectors.jdbc.commit_table import CommitTable
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
 from qanat.connectors.jdbc.errors import Denied, MissingDatabase
 from qanat.connectors.jdbc.loans import Loan
@@ -33,8 +33,7 @@ from qanat.connectors.jdbc.preparing import Target
 from qanat.connectors.jdbc.readback.copies import JdbcReadBack
 from qanat.connectors.jdbc.session import Session
 from qanat.connectors.jdbc.shadows import Replacement
-from qanat.connectors.jdbc.sink_options import JdbcSinkOptions, replayed
-from qanat.connectors.jdbc.sql_text import name_parts, unquoted
+from qanat.connectors.jdbc.sink_options import JdbcSinkOptions
 from qanat.connectors.jdbc.table_writing import TableWriters
 from qanat.connectors.jdbc.writers import CheckpointingWriter, ReplayingWriter
 from qanat.connectors.readback import ReadBack
@@ -62,7 +61,9 @@ class JdbcSink(JdbcEndpoint, Sink):
             if is_missing:
                 return self._options.guarantee(may_hold_checkpoint)
             catalog = self.dialect.catalog(session)
-            return self._decide(catalog, self._checked_targets(catalog, tables), may_hold_checkpoint)[0]
+            return commit_place.decide(
+                catalog, self._options, self._checked_targets(catalog, tables), may_hold_checkpoint
+            )[0]
 
     def statements(self, tables: Sequence[Table]) -> list[str]:
         if self._options.query or not tables:
@@ -107,7 +108,7 @@ class JdbcSink(JdbcEndpoint, Sink):
             if is_missing:
                 catalog.look_into_missing(self.address.database or "")
             creating = partial(self._connect_or_create, tables[0]) if self._creates_tables else None
-            back = JdbcReadBack(self, self._options, catalog, tables, creating, _beside)
+            back = JdbcReadBack(self, self._options, catalog, tables, creating)
             unless_opened.pop_all()
         return back
 
@@ -124,11 +125,11 @@ class JdbcSink(JdbcEndpoint, Sink):
             fence.confirm()  # From here on, any later attempt ends this connection before it does anything.
             catalog = self.dialect.catalog(session)
             targets = self._checked_targets(catalog, tables)
-            guarantee, path = self._decide(catalog, targets, may_hold_checkpoint)
+            guarantee, path = commit_place.decide(catalog, self._options, targets, may_hold_checkpoint)
             if not path and (may_hold_checkpoint or guarantee.delivery is Delivery.AT_LEAST_ONCE):
                 log.warning("this sink delivers %s", guarantee)
             replaces = any(target.is_replaced for target in targets)
-            commits = self._commit_table(catalog, targets, path, fence) if path or replaces else None
+            commits = commit_place.opened(catalog, self._options, targets, path, fence) if path or replaces else None
             if not commits or commits.begin_prepare():
                 self._apply_save_modes(catalog, tables, targets, commits, fence)
             else:  # The source may have gained tables or columns since they ran.
@@ -148,7 +149,7 @@ class JdbcSink(JdbcEndpoint, Sink):
         with self._connect_or_create(tables[0], fence) as session:
             catalog = self.dialect.catalog(session)
             first = None if self._options.query else self._path_of(catalog, tables[0])
-            rejects = replace(rejects, path=_beside(first, catalog, rejects.path.name))
+            rejects = replace(rejects, path=commit_place.beside(first, catalog, rejects.path.name))
             rejects_table.create(catalog, rejects)
         return rejects
 
@@ -179,15 +180,6 @@ class JdbcSink(JdbcEndpoint, Sink):
             cause = "its rows must be replaced, and that needs a commit table"
             raise JobError(cause, at=f"table {replaced[0]}", fix="remove the option commit_table")
         return targets
-
-    def _commit_table(
-        self, catalog: Catalog[Any], targets: Sequence[Target], path: TablePath | None, fence: Fence
-    ) -> CommitTable:
-        path = path or self._commit_path(catalog, targets)
-        if not catalog.has_table(path):
-            is_volatile = _are_emptied_by_crash(catalog, targets)
-            ensure_exists(catalog, definition(path), partial(catalog.let_crash_empty, path) if is_volatile else None)
-        return CommitTable(catalog.session, path, fence)
 
     def _place(self, catalog: Catalog[Any], tables: Sequence[Table]) -> str | None:
         """Where rows go. A resume may change the URL, and with it the default database or schema."""
@@ -318,40 +310,3 @@ class JdbcSink(JdbcEndpoint, Sink):
         database = named if named != self.address.database else fallback
         session: Session = self.dialect.connect(replace(self.address, database=database), False)
         return session
-
-    def _decide(
-        self, catalog: Catalog[Any], targets: Sequence[Target], may_hold_checkpoint: bool
-    ) -> tuple[Guarantee, TablePath | None]:
-        options = self._options
-        if not (may_hold_checkpoint and options.commit_table):
-            cause = options.reason_not_to_hold_checkpoint()
-        elif stuck := [t.path for t in targets if not t.is_created and not catalog.can_roll_back(t.path)]:
-            cause = f"the storage engine of {stuck[0]} has no transactions"
-        else:
-            path = self._commit_path(catalog, targets)
-            exists = catalog.has_table(path)
-            if catalog.may_write(path, exists):
-                proviso = "" if targets else ", provided that the query writes only to tables with transactions"
-                return Guarantee(Delivery.EXACTLY_ONCE, f"rows commit with their checkpoint, in {path}{proviso}"), path
-            cause = f"this account may not {'read, insert into and update' if exists else 'create'} {path}"
-        if options.is_exactly_once:
-            raise JobError(
-                f"is_exactly_once cannot be kept: {cause}",
-                fix="put that right (commit_table can name another place), or remove is_exactly_once",
-            )
-        return replayed(cause, is_keyed=bool(targets) and all(t.absorbs_replays for t in targets)), None
-
-    def _commit_path(self, catalog: Catalog[Any], targets: Sequence[Target]) -> TablePath:
-        path = _beside(targets[0].path if targets else None, catalog, self._options.commit_table)
-        # A checkpoint that outlived its rows would hide their loss. One that goes with them fails the job.
-        return replace(path, name=f"{path.name}_unlogged") if _are_emptied_by_crash(catalog, targets) else path
-
-
-def _beside(target: TablePath | None, catalog: Catalog[Any], name: str) -> TablePath:
-    """Unless the name says where it is."""
-    parts = [unquoted(part) for part in name_parts(name)]
-    return replace(target, name=parts[0]) if target and len(parts) == 1 else catalog.path_of(parts)
-
-
-def _are_emptied_by_crash(catalog: Catalog[Any], targets: Sequence[Target]) -> bool:
-    return catalog.is_any_emptied_by_crash([target.path for target in targets if not target.is_created])

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from qanat.connectors.contract import Fence
-from qanat.connectors.jdbc import preparing
+from qanat.connectors.jdbc import commit_place, preparing
 from qanat.connectors.jdbc.catalog import Catalog
 from qanat.connectors.jdbc.dialect import Selection
 from qanat.connectors.jdbc.endpoint import JdbcEndpoint, naming
@@ -26,7 +26,7 @@ from qanat.connectors.jdbc.statement import bind_statement
 from qanat.connectors.readback import Copy, Mender, ReadBack
 from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy, SchemaSaveMode
 from qanat.data.batch import Batch
-from qanat.data.table import Column, Table, TablePath
+from qanat.data.table import Column, Table
 from qanat.data.types import DataType, Kind
 from qanat.model.errors import JobError
 
@@ -39,13 +39,11 @@ class JdbcReadBack(ReadBack):
         catalog: Catalog[Any],
         tables: Sequence[Table],
         connect_to_create: Callable[[Fence], Loan] | None,
-        beside: Callable[[TablePath, Catalog[Any], str], TablePath],
     ) -> None:
         self._sink = sink
         self._options = options
         self._catalog = catalog
         self._connect_to_create = connect_to_create
-        self._beside = beside
         self._expectation = Expectation(sink.dialect, catalog.session)
         self._rules = {table.id: rules_for(sink.dialect, catalog.session, options, table) for table in tables}
         _require_plain_inserts(catalog, options, tables)
@@ -82,7 +80,7 @@ class JdbcReadBack(ReadBack):
 
     def rejects(self, table_name: str) -> Iterator[Batch]:
         session, first = self._catalog.session, next(iter(self._targets.values()))
-        if table := self._catalog.table(self._beside(first.path, self._catalog, table_name)):
+        if table := self._catalog.table(commit_place.beside(first.path, self._catalog, table_name)):
             with naming(table.path):
                 yield from self._sink.dialect.read(
                     session, Selection(table, f"{session.name_of(table.path)} qanat_rows")
