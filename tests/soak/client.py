@@ -10,11 +10,11 @@ from collections.abc import Callable
 from itertools import cycle
 from typing import Any
 
+from qanat.model.records import Run
 from qanat.service.why import why
 from tests.soak.cluster import Cluster
 from tests.soak.crew import Abandoned
-from tests.soak.jobs import Job
-from tests.support.api import Response
+from tests.support.api import ENDED, Response
 
 HANG_SECONDS = 180
 """The longest fault lasts about two leases."""
@@ -55,22 +55,49 @@ class Client:
     def unanswered_polls(self) -> list[str]:
         return [f"{path} was never answered" for path in POLLED if not self.polls[path]]
 
-    def submit(self, job: Job, its_file: dict[str, Any], **query: object) -> Response:
-        return self.ask("POST", "/submit-job", its_file, headers={"Idempotency-Key": f"{self._id} {job}"}, **query)
+    def submit(self, job: object, its_file: dict[str, Any], **query: object) -> Response:
+        return self.post_once(job, "/submit-job", its_file, **query)
+
+    def post_once(self, what: object, path: str, body: Any, **query: object) -> Response:
+        """`what` must have a text that no other request has."""
+        return self.ask("POST", path, body, headers={"Idempotency-Key": f"{self._id} {what}"}, **query)
+
+    def info(self, job: object, job_id: str) -> Any:
+        info = self.ask("GET", f"/job-info/{job_id}").ok()
+        assert "jobStatus" in info, f"{job} was accepted as {job_id}, and is now unknown"
+        return info
+
+    def wait_for_end(self, job: object, job_id: str) -> tuple[Run, Any]:
+        """Its run, and its `/job-info`."""
+
+        def info_at_end() -> Any:
+            info = self.info(job, job_id)
+            return info["jobStatus"] in ENDED and info
+
+        info = self.persist(info_at_end, lambda: self.explain_hang(int(job_id)))
+        run = self._cluster.ask_store(lambda store: store.runs.find(int(job_id)))
+        assert run, f"{job} left the store as soon as it had ended"
+        return run, info
 
     def ask(self, method: str, path: str, body: Any = None, **keywords: Any) -> Response:
         return self.persist(lambda: self._try(method, path, body, **keywords), lambda: f"nobody answers {path}")
 
-    def persist(self, attempt: Callable[[], Any], complaint: Callable[[], str], seconds: float = HANG_SECONDS) -> Any:
+    def persist(
+        self,
+        attempt: Callable[[], Any],
+        complaint: Callable[[], str],
+        seconds: float = HANG_SECONDS,
+        pause_seconds: float = PAUSE_SECONDS,
+    ) -> Any:
         deadline = time.monotonic() + seconds
         while not (result := attempt()):
             assert time.monotonic() < deadline, complaint()
-            if self.is_over.wait(PAUSE_SECONDS):
+            if self.is_over.wait(pause_seconds):
                 raise Abandoned
         return result
 
     def explain_hang(self, job_id: int) -> str:
-        found = self._cluster.ask_store(lambda store: why(store, store.runs.find(job_id).id, time.time()))
+        found = self._cluster.ask_store(lambda store: why(store, store.runs.find_any(job_id).id, time.time()))
         waits = [f"\n  it waits for: {wait.what}; next: {wait.then}" for wait in found.waits]
         return f"{found.run.name} hangs as {found.run.state}, under the id {job_id}{''.join(waits)}"
 

@@ -1,9 +1,10 @@
 """Two `qanat server`s and any workers, their store, and the two databases that jobs copy between."""
 
+import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -156,6 +157,12 @@ class Cluster:
 
     def alarms(self) -> list[str]:
         return [alarm for member in self.members for alarm in member.alarms()]
+
+    def keep_logs(self, run_id: str) -> None:
+        """Beside each home, where they do not expire."""
+        for member in self.members:
+            with suppress(FileNotFoundError):
+                shutil.copy(Home(member.qanat.home).log_path(run_id), member.qanat.folder)
 
     def ask_store(self, question: Callable[[Store], T]) -> T:
         """Waits out a restart."""

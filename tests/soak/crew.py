@@ -16,6 +16,7 @@ class Abandoned(Exception):
 class Crew:
     def __init__(self, violations: list[str]) -> None:
         self.is_over = threading.Event()
+        self.has_failed = False
         self._violations = violations
 
     @contextmanager
@@ -27,6 +28,10 @@ class Crew:
             finally:
                 self.is_over.set()
 
+    def pause(self, seconds: float) -> None:
+        if self.is_over.wait(max(seconds, 0)):
+            raise Abandoned
+
     def do(self, work: Callable[..., None], *arguments: object) -> None:
         try:
             work(*arguments)
@@ -34,4 +39,5 @@ class Crew:
             pass
         except Exception as error:
             self._violations.append(str(error) if isinstance(error, AssertionError) else repr(error))
+            self.has_failed = True
             self.is_over.set()

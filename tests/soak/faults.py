@@ -4,10 +4,11 @@ import os
 import random
 import signal
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import starmap
 
 import psutil
 import sqlalchemy as sa
@@ -18,11 +19,11 @@ from qanat.store.tables import attempts
 from tests.soak.cluster import Cluster
 from tests.soak.members import Member
 from tests.support.processes import kill_and_wait
+from tests.support.servers import Server
 from tests.support.waiting import POLL_SECONDS, wait_until
 
-JOBS_A_ROUND = 1500
-"""A round has one fault of each kind."""
 _AIM_SECONDS = 3
+_OUTAGE_SECONDS = 2
 _VOLLEYS = 5
 """Well under the number of losses at which a task gives up."""
 
@@ -36,7 +37,6 @@ class Victim(StrEnum):
 
 @dataclass(frozen=True)
 class Fault:
-    after_jobs: int
     strike: Callable[[Cluster, Member], None]
     victim: Victim
 
@@ -63,19 +63,23 @@ class Fault:
         return not has_workers or is_on_a_worker or self.strike is kill_attempts
 
 
-def schedule(job_count: int, chance: random.Random, only: Collection[str] | None, *, has_workers: bool) -> list[Fault]:
-    """Spread over that many jobs, with some left to be in flight after each."""
-    kinds = []
+def in_rounds(count: int, chance: random.Random, *, has_workers: bool, more: Sequence[Fault] = ()) -> list[Fault]:
+    """Each round has one fault of each kind, in an order of its own."""
+    faults = []
     servers = [Victim.LEADER, Victim.STANDBY][:: chance.choice([1, -1])]
-    for _ in range(max(job_count // JOBS_A_ROUND, 1)):
+    for _ in range(max(count, 1)):
         servers.reverse()
         its = [(kill, Victim.LEADER), (kill, Victim.STANDBY), (freeze, servers[0]), (terminate, servers[1])]
         its += [(kill_attempts, Victim.NO_NODE), (crash_the_store, Victim.NO_NODE)]
         its += [(strike, Victim.WORKER) for strike in (kill, freeze, drain) if has_workers]
-        its = [kind for kind in its if only is None or Fault(0, *kind).name in only]
-        kinds += chance.sample(its, len(its))
-    gap = job_count / max(len(kinds), 1)
-    return [Fault(int(gap * (place + chance.uniform(0.2, 0.5))), *kind) for place, kind in enumerate(kinds)]
+        faults += chance.sample([*starmap(Fault, its), *more], len(its) + len(more))
+    return faults
+
+
+def spread(faults: Sequence[Fault], span: float, chance: random.Random) -> list[tuple[int, Fault]]:
+    """When each is due, in a span of jobs or seconds, with some of it left after the last."""
+    gap = span / max(len(faults), 1)
+    return [(int(gap * (place + chance.uniform(0.2, 0.5))), fault) for place, fault in enumerate(faults)]
 
 
 def wait_for_an_attempt(cluster: Cluster, member: Member) -> None:
@@ -135,9 +139,12 @@ def kill_attempts(cluster: Cluster, _: Member) -> None:
 
 
 def crash_the_store(cluster: Cluster, _: Member) -> None:
-    server = cluster.store_database.server
+    crash(cluster.store_database.server)
+
+
+def crash(server: Server) -> None:
     server.kill()
-    time.sleep(2)  # The length of the outage.
+    time.sleep(_OUTAGE_SECONDS)
     server.start()
 
 

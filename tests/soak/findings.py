@@ -9,9 +9,9 @@ from tests.soak.cluster import HISTORY_SECONDS
 from tests.soak.jobs import Job, Kind
 from tests.soak.levelling import Level, level_of
 from tests.soak.load import Ending
-from tests.soak.resources import GAUGES, Sample
+from tests.soak.resources import GAUGES, Gauge, Sample
 from tests.soak.steadiness import Steadiness
-from tests.soak.wording import listed, paragraphs, row, verdict
+from tests.soak.wording import listed, paragraphs, ranked, row, verdict
 
 CALM_SECONDS = 3 * HISTORY_SECONDS
 """One span of the history for the faults to fade, and one for each half, since logs are swept once in each."""
@@ -20,8 +20,15 @@ CALM_SECONDS = 3 * HISTORY_SECONDS
 @dataclass(frozen=True)
 class Strike:
     name: str
+    began_at: float
     seconds: float
     lost_attempts: int
+
+    def __str__(self) -> str:
+        return f"{self.name}, healed in {self.seconds:.1f} s"
+
+    def meets(self, first: float, last: float) -> bool:
+        return first <= self.began_at + self.seconds and last >= self.began_at
 
 
 @dataclass
@@ -36,6 +43,9 @@ class Findings:
     steadiness: Steadiness = field(default_factory=Steadiness)
     calm_since: float = math.inf
     kept_for_resume: int | None = None
+    gauges: Sequence[Gauge] = tuple(GAUGES)
+    other_work: list[str] = field(default_factory=list)
+    """The report's lines on what ran beside the small jobs."""
 
     @property
     def levels(self) -> dict[str, Level]:
@@ -43,7 +53,7 @@ class Findings:
         judged = [sample for sample in self.samples if sample.at >= self.calm_since + HISTORY_SECONDS]
         if len(judged) < 2 or judged[-1].at < self.calm_since + CALM_SECONDS:
             return {}
-        return {g.name: level_of([sample.values[g.name] for sample in judged], g.allowance) for g in GAUGES}
+        return {g.name: level_of([sample.values[g.name] for sample in judged], g.allowance) for g in self.gauges}
 
     def leaks(self) -> list[str]:
         return [
@@ -53,8 +63,8 @@ class Findings:
         ]
 
     def as_text(self) -> str:
-        parts = (self._jobs(), self._speed(), self._faults(), self.steadiness.lines(), self._resources())
-        return paragraphs(*parts, verdict(self.violations))
+        parts = (self._jobs(), self._speed(), self.other_work, self._faults(), self.steadiness.lines())
+        return paragraphs(*parts, self._resources(), verdict(self.violations))
 
     def _jobs(self) -> Iterator[str]:
         for kind, count in sorted(Counter(job.kind for job in self.jobs).items(), key=lambda pair: -pair[1]):
@@ -70,9 +80,8 @@ class Findings:
         for name, runs in (("the whole soak", finished), ("the calm third", calm)):
             if runs:
                 minutes = (max(run.ended_at for run in runs) - min(run.created_at for run in runs)) / 60
-                seconds = sorted(run.ended_at - run.created_at for run in runs)
-                ranked = (f"{seconds[math.ceil(share * len(seconds)) - 1]:.2f}" for share in (0.5, 0.99, 1))
-                yield row(name, f"{len(runs):,}", f"{len(runs) / minutes:,.0f}", *ranked)
+                seconds = [run.ended_at - run.created_at for run in runs]
+                yield row(name, f"{len(runs):,}", f"{len(runs) / minutes:,.0f}", *ranked(seconds))
 
     def _faults(self) -> Iterator[str]:
         if self.strikes:
@@ -87,13 +96,13 @@ class Findings:
             return
         levels = self.levels
         yield row("All nodes together", "first", "peak", "last", *(("earlier", "later", "limit") if levels else ()))
-        for gauge in GAUGES:
+        for gauge in self.gauges:
             values = [sample.values[gauge.name] for sample in self.samples]
             judged = (level.earlier, level.later, level.limit) if (level := levels.get(gauge.name)) else ()
             yield row(gauge.name, *(f"{value:,.0f}" for value in (values[0], max(values), values[-1], *judged)))
         if levels:
             yield f"Earlier and later are the medians of the calm third's halves, after its first {HISTORY_SECONDS} s."
         else:
-            yield f"NOT JUDGED: levelling off shows only in a calm third of {CALM_SECONDS} s or more. Use more jobs."
+            yield f"NOT JUDGED: levelling off shows only in a calm third of {CALM_SECONDS} s or more. Run for longer."
         if self.kept_for_resume is not None:
             yield f"The history then emptied, but for {self.kept_for_resume} stopped jobs that can be resumed."

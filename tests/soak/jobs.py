@@ -38,14 +38,14 @@ class Job:
     def __str__(self) -> str:
         return f"soak job {self.number} ({self.kind})"
 
-    def file(self, source: Database, target: Database) -> dict[str, Any]:
+    def file(self, source: Database, target: Database, **env: Any) -> dict[str, Any]:
         table = "missing" if self.kind is Kind.FAILING else "orders"
         reading = source.options(plugin_name="Jdbc", query=f"SELECT {self.number} AS job, id, note FROM {table}")
         if self.kind is Kind.PARALLEL:
             reading |= {"parallelism": 2, "partition_column": "id", "partition_num": 2, "split.size": ROWS // 2}
         plugin = "Jbdc" if self.kind is Kind.REFUSED else "Jdbc"
         writing = target.options(plugin_name=plugin, generate_sink_sql=True, database=target.name, table="arrivals")
-        return job(reading, writing, job__name=str(self))
+        return job(reading, writing, job__name=str(self), **env)
 
 
 def mix(good_count: int, chance: random.Random) -> list[Job]:

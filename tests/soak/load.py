@@ -11,7 +11,7 @@ from qanat.model.records import Run, RunState
 from tests.soak.client import PAUSE_SECONDS, Client
 from tests.soak.cluster import Cluster
 from tests.soak.jobs import ROWS, Job, Kind, exactly
-from tests.support.api import ENDED, Response
+from tests.support.api import Response
 
 _COUNTS = ("SourceReceivedCount", "SinkWriteCount", "SinkCommittedCount")
 
@@ -51,13 +51,16 @@ class Ending:
 class Load:
     """A check that fails raises AssertionError."""
 
-    def __init__(self, cluster: Cluster, client: Client, jobs: Sequence[Job], chance: random.Random) -> None:
+    def __init__(
+        self, cluster: Cluster, client: Client, jobs: Sequence[Job], chance: random.Random, **env: Any
+    ) -> None:
         self.jobs = jobs
         self.begun = 0
         self.endings: list[Ending] = []
         self._client = client
         self._cluster = cluster
         self._chance = chance
+        self._env = env
         self._allowed = 0
         self._turn = threading.Condition()
 
@@ -66,6 +69,11 @@ class Load:
         with self._turn:
             self._allowed = count
             self._turn.notify_all()
+
+    def close(self) -> None:
+        """The jobs that have not begun are dropped."""
+        with self._turn:
+            self.jobs = self.jobs[: self.begun]
 
     def submit_in_turn(self) -> None:
         """One client: it has one job in flight at a time."""
@@ -94,17 +102,10 @@ class Load:
         if job.kind is Kind.CANCELLED:
             time.sleep(self._chance.uniform(0, 0.3))  # So that stops meet jobs at every stage.
             self._client.ask("POST", "/stop-job", {"jobId": job_id}).ok()
-        info = self._client.persist(
-            lambda: self._info_at_end(job, job_id), lambda: self._client.explain_hang(int(job_id))
-        )
-        run = self._cluster.ask_store(lambda store: store.runs.find(int(job_id)))
-        assert run, f"{job} left the store as soon as it had ended"
-        self.endings.append(Ending(job, run, {name: int(info["metrics"][name]) for name in _COUNTS}))
+        run, info = self._client.wait_for_end(job, job_id)
+        self.endings.append(ending := Ending(job, run, {name: int(info["metrics"][name]) for name in _COUNTS}))
+        if ending.violation:
+            self._cluster.keep_logs(run.id)
 
     def _submit(self, job: Job, **query: object) -> Response:
-        return self._client.submit(job, job.file(self._cluster.source, self._cluster.target), **query)
-
-    def _info_at_end(self, job: Job, job_id: str) -> Any:
-        info = self._client.ask("GET", f"/job-info/{job_id}").ok()
-        assert "jobStatus" in info, f"{job} was accepted as {job_id}, and is now unknown"
-        return info["jobStatus"] in ENDED and info
+        return self._client.submit(job, job.file(self._cluster.source, self._cluster.target, **self._env), **query)

@@ -2,23 +2,26 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
 import psycopg
+import pymysql
 import sqlalchemy as sa
 
 from qanat.model.home import Home
+from qanat.model.records import RunKind
 from qanat.store.database import StoreUnavailable
-from qanat.store.tables import metadata
-from tests.soak.cluster import Cluster
+from qanat.store.history import Among
+from qanat.store.tables import metadata, runs
+from tests.soak.cluster import HISTORY_SECONDS, Cluster
 from tests.soak.levelling import Allowance
 from tests.soak.steadiness import NODES_CONNECTIONS
 from tests.support.waiting import wait_until
 
-SAMPLE_SECONDS = 1
+CONNECTION_ERRORS = (psycopg.OperationalError, pymysql.OperationalError, pymysql.InterfaceError, pymysql.InternalError)
 _MEGABYTE = 1_000_000
 _ALL_ROWS = "SELECT " + " + ".join(f"(SELECT count(*) FROM {name})" for name in metadata.tables)
 _POSTGRES_SESSIONS = (
@@ -83,6 +86,25 @@ def wait_until_databases_are_let_go(cluster: Cluster) -> None:
     wait_until(lambda: not target_connections(cluster), "the connections to the target to close")
 
 
+def wait_until_the_history_empties(cluster: Cluster, may_stay: Set[str]) -> None:
+    """Jobs that were stopped with rows moved stay so that they can be resumed, and workflows' runs stay for months."""
+    history = cluster.store.history
+
+    def has_emptied() -> bool:
+        time.sleep(0.5)
+        stored = {run.id for page in history.pages(Among.ALL, 500) for run in page}
+        with cluster.store.database.reading() as connection:
+            others = dict(connection.execute(sa.select(runs.c.id, runs.c.kind).where(runs.c.kind != RunKind.JOB)).all())
+        return (
+            history.count(Among.ALL) == len(stored)
+            and stored <= may_stay
+            and set(others.values()) <= {RunKind.WORKFLOW}
+            and set(logged_runs(cluster)) <= stored | others.keys()
+        )
+
+    wait_until(has_emptied, "ended jobs, steps and their logs to expire", 4 * HISTORY_SECONDS)
+
+
 def logged_runs(cluster: Cluster) -> list[str]:
     return [path.stem for member in cluster.members for path in Home(member.qanat.home).logs_path.glob("*")]
 
@@ -104,8 +126,8 @@ GAUGES = [
 ]
 
 
-def keep_sampling(cluster: Cluster, samples: list[Sample], is_over: threading.Event) -> None:
-    while not is_over.wait(SAMPLE_SECONDS):
-        with suppress(psutil.NoSuchProcess, psycopg.OperationalError, StoreUnavailable):  # A fault is under way.
+def keep_sampling(cluster: Cluster, samples: list[Sample], is_over: threading.Event, seconds: float = 1) -> None:
+    while not is_over.wait(seconds):
+        with suppress(psutil.NoSuchProcess, StoreUnavailable, *CONNECTION_ERRORS):  # A fault is under way.
             scene = Scene.of(cluster)
             samples.append(Sample(time.time(), {gauge.name: gauge.read(scene) for gauge in GAUGES}))

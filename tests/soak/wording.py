@@ -1,5 +1,6 @@
 """The form of a soak's report."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,7 +17,13 @@ def verdict(violations: Sequence[str]) -> Iterator[str]:
 
 
 def row(label: str, *cells: object) -> str:
-    return f"{label:<24}" + "".join(f"{cell:>12}" for cell in cells)
+    return f"{label:<28}" + "".join(f"{cell:>12}" for cell in cells)
+
+
+def ranked(seconds: Iterable[float]) -> list[str]:
+    """The median, the 99th percentile and the longest."""
+    ordered = sorted(seconds)
+    return [f"{ordered[math.ceil(share * len(ordered)) - 1]:.2f}" for share in (0.5, 0.99, 1) if ordered]
 
 
 def listed(counts: Counter[str]) -> str:
