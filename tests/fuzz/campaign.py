@@ -69,7 +69,8 @@ class Campaign:
         while True:
             outcome = self._check(text := family(n))
             if outcome.fault:
-                return self._note(f"{outcome.fault}, for {name}", text, outcome)
+                has_no_place = outcome.fault.startswith("out of")
+                return self._note(f"{outcome.fault}, for {name}" if has_no_place else outcome.fault, text, outcome)
             is_steep = outcome.cpu_seconds > max(_NOISE_SECONDS, before * STEEP)
             if is_steep and was_steep:
                 fault = f"grows faster than its input, for {name}"

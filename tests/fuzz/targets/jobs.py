@@ -4,7 +4,8 @@ import json
 
 from qanat.jobfile.portable import document_from_json, document_to_json
 from qanat.jobfile.reading import Format, read_job_text
-from qanat.jobfile.tree import to_plain
+from qanat.jobfile.sections import PLUGIN_SECTIONS
+from qanat.jobfile.tree import ObjectNode, to_plain
 from qanat.jobfile.variables import parse_variables
 from qanat.jobfile.writing import to_hocon
 from qanat.jobfile.yaml_tree import parse_yaml
@@ -21,7 +22,8 @@ def read(text, format):
     if len(text) > _LONGEST_COMPARED or len(shown := json.dumps(to_plain(document.root))) > _LONGEST_COMPARED:
         return None
     assert document_from_json(json.loads(json.dumps(document_to_json(document)))) == document
-    if "${" not in shown:  # It would be filled again.
+    # A variable would be filled again, and a section that is an object would be read as plugins.
+    if "${" not in shown and not any(isinstance(document.root.get(name), ObjectNode) for name in PLUGIN_SECTIONS):
         printed = to_hocon(to_plain(document.root))
         assert json.dumps(to_plain(read_job_text(printed, {}).root)) == shown, printed
     return document

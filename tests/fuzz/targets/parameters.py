@@ -155,8 +155,8 @@ SQL_STEP = Target(
         ),
         "pastes of a long value": lambda n: big(n) + "!{big}" * n,
         "a nested list": lambda n: "a:LIST<" + "[" * n + "\n${a}",
-        "a large exponent": lambda n: f"a:DOUBLE<1e{n}000\n${{a}}",
-        "a large exponent in a list": lambda n: f"a:LIST<[1e-{n}000]\n${{a}}",
+        "a large exponent": lambda n: f"a:DOUBLE<1e{n}0000000\n${{a}}",
+        "a large exponent in a list": lambda n: f"a:LIST<[1e-{n}0000000]\n${{a}}",
     },
 )
 

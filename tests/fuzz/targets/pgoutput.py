@@ -120,12 +120,14 @@ def _compare(column, texts, known):
     for place, text in enumerate(texts):
         if text in known:
             value = column[place].as_py()
-            assert value == known[text] or (isinstance(value, str) and _means_the_same(value, text, known[text]))
+            assert value == known[text] or _is_its_text(value, text, known[text])
         elif text is not None and str(column.type) == "string":
             assert "infinity" not in column[place].as_py() or "infinity" in text
 
 
-def _means_the_same(value, text, meaning):
+def _is_its_text(value, text, meaning):
+    if isinstance(value, list):
+        return value == [None if item is None else str(item) for item in meaning]
     return value in (text, str(meaning)) or (isinstance(meaning, datetime) and datetime.fromisoformat(value) == meaning)
 
 

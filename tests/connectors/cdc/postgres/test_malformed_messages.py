@@ -1,4 +1,4 @@
-"""No server sends these, so they are made here. None may give a row, or crash the process."""
+"""No server sends these, so they are made here. None may give a row, or a traceback."""
 
 from types import SimpleNamespace
 

@@ -93,7 +93,7 @@ def _split(block: Block, at: pa.Array, count: int) -> Iterator[tuple[pa.Array, p
             starts, is_null = pc.add(at, pc.if_else(is_text, int32(_VALUE_HEADER), int32(1))), pc.invert(is_text)
             lengths = pc.if_else(is_text, lengths, int32(0))
         at = pc.add(starts, lengths)
-        _require(pc.less_equal(starts, at))  # A negative length, or one that overflows, would crash Arrow.
+        _require(pc.less_equal(starts, at))  # Or its length is negative, or overflows.
         yield block.values(starts, at, is_null), letters
     yield None, at
 
