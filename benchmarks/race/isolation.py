@@ -19,9 +19,7 @@ _IFF_UP = 1
 def isolate() -> None:
     """Starts this command again in a network namespace of its own, and returns only there."""
     if not shutil.which("unshare"):
-        raise BenchmarkFailed(
-            "the race needs Linux and `unshare`, to keep the peers offline: install util-linux"
-        )
+        raise BenchmarkFailed("the race needs Linux and `unshare`, to keep the peers offline: install util-linux")
     network = str(Path("/proc/self/ns/net").stat().st_ino)
     if os.environ.get(_OUTER_NETWORK, network) != network:
         with socket.socket() as handle:

@@ -2,19 +2,20 @@
 
 import http.client
 import json
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
-import sqlalchemy as sa
+import psycopg
 
 from benchmarks import orders
 from benchmarks.commands import command, jdbc_sink, jdbc_source
@@ -27,7 +28,6 @@ from benchmarks.race.targets import compare
 from benchmarks.race.venue import Venue
 from qanat.model.home import Home
 from qanat.model.records import RunState
-from qanat.store.opening import Store
 from qanat.store.tables import runs
 from tests.support.api import Api
 from tests.support.cli import Qanat
@@ -98,7 +98,8 @@ class ServerLane:
 
     work: Work
     server: Api
-    store: Store
+    store: sqlite3.Connection | psycopg.Connection
+    """Straight through the driver, so that a look costs next to nothing."""
     in_flight: int
 
     def run(self, cap_seconds: float) -> tuple[Usage, None]:
@@ -113,7 +114,6 @@ class ServerLane:
         finally:
             sampler.finish()
         cpu_seconds = self._cpu_seconds() - cpu_before
-        self._check_states()
         self.work.check()
         return _for_one_job(seconds, cpu_seconds, sampler.peak_rss_bytes, sampler.pss_at_peak_bytes), None
 
@@ -124,40 +124,31 @@ class ServerLane:
 
     def _run_jobs(self, tables: Sequence[str], deadline: float) -> float:
         jobs = [self.work.job(table) for table in tables]
+        live: set[int] = set()
+
+        def wait_for_fewer_than(count: int) -> None:
+            while len(live) >= count:
+                if time.monotonic() > deadline:
+                    raise BenchmarkFailed("its jobs did not end within the time cap")
+                time.sleep(_POLL_SECONDS)
+                live.difference_update(self._finished_among(live))
+
         address = urlsplit(self.server.url)
-        with closing(http.client.HTTPConnection(address.hostname, address.port)) as client, self._watching() as live:
-
-            def wait_for_fewer_than(count: int) -> None:
-                while live() >= count:
-                    if time.monotonic() > deadline:
-                        raise BenchmarkFailed("its jobs did not end within the time cap")
-                    time.sleep(_POLL_SECONDS)
-
+        with closing(http.client.HTTPConnection(address.hostname, address.port)) as client:
             started = time.perf_counter()
             for job in jobs:
                 wait_for_fewer_than(self.in_flight)
-                _submit(client, job)
+                live.add(_submit(client, job))
             wait_for_fewer_than(1)
             return time.perf_counter() - started
 
-    @contextmanager
-    def _watching(self) -> Iterator[Callable[[], int]]:
-        """Gives a count of the jobs that have not ended. It goes straight to the driver, to cost next to nothing."""
-        query = str(sa.select(sa.literal_column("count(*)")).select_from(runs).where(runs.c.ended_at.is_(None)))
-        with self.store.database.reading() as connection:
-            driver = connection.connection.driver_connection
-
-            def live() -> int:
-                driver.rollback()  # For a new snapshot.
-                return driver.execute(query).fetchall()[0][0]
-
-            yield live
-
-    def _check_states(self) -> None:
-        with self.store.database.reading() as connection:
-            unfinished = sa.select(runs.c.state, runs.c.error).where(runs.c.state != RunState.FINISHED)
-            if run := connection.execute(unfinished).first():
-                raise BenchmarkFailed(f"a job ended as {run.state}: {run.error}")
+    def _finished_among(self, job_ids: set[int]) -> list[int]:
+        ended = f"SELECT job_id, state, error FROM {runs.name} WHERE ended_at IS NOT NULL"
+        rows = self.store.execute(f"{ended} AND job_id IN ({', '.join(map(str, job_ids))})").fetchall()
+        for _, state, error in rows:
+            if state != RunState.FINISHED:
+                raise BenchmarkFailed(f"a job ended as {state}: {error}")
+        return [job_id for job_id, *_ in rows]
 
     def _cpu_seconds(self) -> float:
         """Of the server's processes, and of those that they have waited for."""
@@ -179,19 +170,21 @@ def small_job_lanes(entrants: list[str], venue: Venue, cleanup: ExitStack) -> It
     for kind, url in (("SQLite", None), ("PostgreSQL", create_database(postgres).store_url)):
         qanat = cleanup.enter_context(closing(Qanat(Path(tempfile.mkdtemp(dir=venue.folder)))))
         qanat.env |= {"QANAT_STORE": url} if url else {}
-        store = cleanup.enter_context(closing(Store.of(Home(qanat.home, url))))
         server = Api.start(qanat)
         wait_until(server.leads, "the server to lead")
+        store = psycopg.connect(url, autocommit=True) if url else sqlite3.connect(Home(qanat.home).store_path)
+        cleanup.callback(store.close)
         yield f"{QANAT}, {kind}, one at a time", ServerLane(work, server, store, 1)
         yield f"{QANAT}, {kind}, {IN_FLIGHT} in flight", ServerLane(work, server, store, IN_FLIGHT)
 
 
-def _submit(client: http.client.HTTPConnection, job: str) -> None:
+def _submit(client: http.client.HTTPConnection, job: str) -> int:
     client.request("POST", "/submit-job", job.encode())
     reply = client.getresponse()
     text = reply.read().decode()
     if reply.status != HTTPStatus.OK:
         raise BenchmarkFailed(f"/submit-job gave {reply.status}: {text}")
+    return int(json.loads(text)["jobId"])
 
 
 def _for_one_job(seconds: float, cpu_seconds: float, rss_bytes: int, pss_bytes: int) -> Usage:

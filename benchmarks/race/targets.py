@@ -73,8 +73,8 @@ class Table(Target):
     def check(self) -> str | None:
         try:
             compare(orders.fingerprint(self.place, self._case.columns), self._expected)
-        except (psycopg.ProgrammingError, pymysql.ProgrammingError, pymysql.OperationalError) as error:
-            raise BenchmarkFailed(f"its table cannot be read: {error}") from None
+        except (psycopg.Error, pymysql.Error) as error:
+            raise BenchmarkFailed(f"its table cannot be read as the source is: {error}") from None
         changes = [] if self._ask(_KEYS) else ["left the table without a primary key"]
         if self._columns and (changed := {name for name, *_ in self._columns ^ set(self._ask(_COLUMNS))}):
             changes.append(f"added or altered {len(changed)} of the table's columns, such as {min(changed)}")

@@ -30,5 +30,11 @@ class Task:
     def parallelism(self) -> int:
         return 1 if self.case.is_small else PARALLELISM
 
+    @property
+    def numeric_flags(self) -> list[str]:
+        """The columns that are TINYINT(1) in the source and boolean in the target."""
+        is_converted = (self.case.source, self.case.sink) == ("mysql", "postgres")
+        return [column.name for column in self.case.columns if is_converted and column.job_type == "boolean"]
+
     def query(self, relation: str) -> str:
         return FILTER.format(relation) if self.is_filtered else f"select * from {relation}"

@@ -14,7 +14,7 @@ _PROGRAM = Path(__file__).parents[1] / "programs" / "dlt_pipeline.py"
 
 
 def command_for(task: Task) -> str:
-    plan = {"source": _source(task), "hints": _hints(task), **_destination(task)}
+    plan = {"source": _source(task), "flags": task.numeric_flags, "hints": _hints(task), **_destination(task)}
     return command(
         [peers.PYTHON, _PROGRAM, json.dumps(plan)],
         HOME=task.state,
@@ -35,7 +35,8 @@ def _source(task: Task) -> dict[str, object]:
     source = task.source
     if isinstance(source, Path):
         return {"csv": str(source), "fields": orders.FIELDS}
-    reading = {"conn": _url(source, source.kind.replace("postgres", "postgresql")), "return_type": "arrow_stream"}
+    # `arrow_stream` needs less memory, but took more CPU, and widens integers so that ADBC's load fails.
+    reading = {"conn": _url(source, source.kind.replace("postgres", "postgresql")), "return_type": "arrow"}
     if task.parallelism > 1:
         reading |= {"partition_on": "id", "partition_num": task.parallelism}
     return {
@@ -62,13 +63,16 @@ def _destination(task: Task) -> dict[str, object]:
     if isinstance(target, Path):
         return {"destination": "filesystem", "address": str(target), "dataset": "shop", "format": "parquet"}
     if target.kind == "mysql":
+        # Its ADBC driver for MySQL is not on PyPI, so this is batched INSERTs.
         address = _sqlalchemy_url(target)
-        return {"destination": "sqlalchemy", "address": address, "dataset": target.name, "format": "typed-jsonl"}
-    return {"destination": "postgres", "address": _url(target, "postgresql"), "dataset": "public", "format": "csv"}
+        return {"destination": "sqlalchemy", "address": address, "dataset": target.name, "format": "parquet"}
+    # Parquet goes through ADBC as a binary COPY, which spares the server. CSV starts sooner.
+    form = "csv" if task.case.source == "csv" or task.case.is_small else "parquet"
+    return {"destination": "postgres", "address": _url(target, "postgresql"), "dataset": "public", "format": form}
 
 
 def _batch_rows(task: Task) -> int:
-    return max(100, task.rows // 20)
+    return task.rows if task.case.is_small else max(1, task.rows // 10)
 
 
 def _sqlalchemy_url(database: ServerDatabase) -> str:

@@ -41,6 +41,7 @@ def _write(task: Task, query: str) -> str:
             # The key is cheaper to build after the load.
             return f"CREATE TABLE target.orders AS {query}; {_on_target('ALTER TABLE orders ADD PRIMARY KEY (id)')}"
         case Start.STALE:
+            # Through a staging table, so that the server does the matching and no old row is read out.
             names = [column.name for column in task.case.columns if column is not orders.KEY]
             changes = ", ".join(f"{name} = excluded.{name}" for name in names)
             upsert = f"INSERT INTO orders SELECT * FROM fresh ON CONFLICT (id) DO UPDATE SET {changes}"

@@ -11,7 +11,7 @@ import dlt
 def main(plan: dict[str, Any]) -> None:
     source = plan["source"]
     if "csv" not in source:
-        resource = table(source)
+        resource = table(source, plan["flags"])
     else:
         resource = (whole_file if plan["format"] == "csv" else batches)(source["csv"], source["fields"])
     resource.apply_hints(**plan["hints"])
@@ -20,10 +20,24 @@ def main(plan: dict[str, Any]) -> None:
     pipeline.run(resource, loader_file_format=plan["format"])
 
 
-def table(arguments: dict[str, Any]) -> Any:
+def table(arguments: dict[str, Any], flags: list[str]) -> Any:
+    """`flags` are the columns that arrive as numbers, and are to be booleans."""
     from dlt.sources.sql_database import sql_table
 
-    return sql_table(table="orders", **arguments)
+    def in_slices(rows: Any) -> Iterator[Any]:
+        """One Arrow table would become one file, and have one loader."""
+        for name in flags:
+            rows = rows.set_column(rows.schema.get_field_index(name), name, rows[name].cast("bool"))
+        for start in range(0, len(rows), arguments["chunk_size"]):
+            yield rows.slice(start, arguments["chunk_size"])
+
+    def reflect_booleans(reflected: Any) -> None:
+        from sqlalchemy import Boolean
+
+        for name in flags:
+            reflected.c[name].type = Boolean()
+
+    return sql_table(table="orders", table_adapter_callback=reflect_booleans, **arguments).add_yield_map(in_slices)
 
 
 @dlt.resource(name="orders")
