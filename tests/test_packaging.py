@@ -67,7 +67,7 @@ def assert_it_works(venv, qanat, new_database):
     return check
 
 
-def test_it_is_whole_and_runs_a_job_when_installed_from_a_wheel(venv, assert_it_works, tmp_path):
+def test_it_is_whole_and_runs_a_job_when_installed_from_a_wheel(venv, assert_it_works, qanat, tmp_path):
     pip(venv, "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT)
     [wheel] = tmp_path.glob("qanat-*-py3-none-any.whl")
 
@@ -77,6 +77,14 @@ def test_it_is_whole_and_runs_a_job_when_installed_from_a_wheel(venv, assert_it_
     with zipfile.ZipFile(wheel) as archive:  # Templates, static files and migrations too.
         assert {path.relative_to(CHECKOUT / "src").as_posix() for path in files} <= set(archive.namelist())
     assert_it_works()
+
+    source = {"plugin_name": "FakeSource", "schema": {"fields": {"id": "int"}}}
+    job = qanat.job(source, {"plugin_name": "Redis", "host": "127.0.0.1", "port": 1, "key": "k", "data_type": "list"})
+    environment = {name: value for name, value in qanat.env.items() if name != "PYTHONPATH"}
+    for command, code in (("check", 0), ("run", 1)):
+        done = subprocess.run([venv / "bin/qanat", command, job], capture_output=True, text=True, env=environment)
+        assert (done.returncode, "Sink[0]-Redis" in done.stderr, "FakeSource" in done.stderr) == (code, True, False)
+        assert "its extra `redis`" in done.stderr
 
 
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="this copy is not a git checkout")

@@ -10,6 +10,7 @@ from pathlib import Path
 from qanat.cli.resolving import located_here, resolved_here
 from qanat.cli.text import exit_code_of, say
 from qanat.cli.variables import variables_of
+from qanat.connectors.extras import how_to_install, missing_extra
 from qanat.data.table import Table
 from qanat.jobfile.reading import read_job
 from qanat.model.errors import ConfigError, QanatError
@@ -71,6 +72,8 @@ def check_job(path: Path, variables: Mapping[str, str], connect: bool) -> int:
         mask = Masker(plan.secrets)
         for warning in plan.warnings:
             warn(warning)
+        for warning in () if connect else _missing_extras(plan):
+            warn(warning)
         with collecting_warnings(warn):
             findings = check_connected(plan) if connect else check_offline(plan)
     except QanatError as error:
@@ -80,6 +83,13 @@ def check_job(path: Path, variables: Mapping[str, str], connect: bool) -> int:
     for difference, at in differences_in(plan).items():
         say(f"differs from SeaTunnel: {at}: {difference.how} [{difference.name}]")
     return 0
+
+
+def _missing_extras(plan: Plan) -> Iterator[str]:
+    """No error, since the job may be meant for workers that have them."""
+    for plugin in (plugin for pipeline in plan.pipelines for plugin in (*pipeline.sources, *pipeline.sinks)):
+        if extra := missing_extra(plugin.name):
+            yield f"{plugin.at}: {plugin.label} cannot run on this machine\n  fix: {how_to_install(extra)}"
 
 
 def _describe(path: Path, plan: Plan, findings: Findings) -> Iterator[str]:

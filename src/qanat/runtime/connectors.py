@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from qanat.connectors.contract import Endpoint
+from qanat.connectors.contract import Endpoint, Sink, Source
 from qanat.connectors.failed_tables import FailedTables
 from qanat.connectors.local_paths import trespass_of
 from qanat.connectors.options import SourceSetting
@@ -44,14 +44,15 @@ class Connectors:
         for plugin in filter(None, (*pipeline.plugins, rejects_folder(settings))):
             require_confined(plugin)
         self.failed = {plugin.id: FailedTables(may_skip_tables) for plugin in pipeline.sources}
-        self.sources = {
-            plugin.id: source_options(plugin).build(
-                replace(setting_of(plugin, pipeline, settings), failed_tables=self.failed[plugin.id])
-            )
-            for plugin in pipeline.sources
-        }
-        sinks = filter(None, (*pipeline.sinks, rejects_folder(settings)))
-        self.sinks = {plugin.id: sink_options(plugin).build() for plugin in sinks}
+        self.sources: dict[str, Source] = {}
+        self.sinks: dict[str, Sink] = {}
+        for plugin in pipeline.sources:
+            setting = replace(setting_of(plugin, pipeline, settings), failed_tables=self.failed[plugin.id])
+            with blaming(plugin):
+                self.sources[plugin.id] = source_options(plugin).build(setting)
+        for plugin in filter(None, (*pipeline.sinks, rejects_folder(settings))):
+            with blaming(plugin):
+                self.sinks[plugin.id] = sink_options(plugin).build()
 
     def endpoint(self, plugin: Plugin) -> Endpoint:
         return self.sources.get(plugin.id) or self.sinks[plugin.id]

@@ -76,6 +76,7 @@ class AttemptContext:
     @contextmanager
     def calling(self, plugin: Plugin, doing: str) -> Iterator[None]:
         """Around each call of a connector, so that both an error and a silence name it."""
+        _ = self.connectors  # Or this one would be blamed for another that cannot be built.
         outer, self.doing = self.doing, doing_of(plugin, doing)
         try:
             with blaming(plugin):

@@ -12,6 +12,7 @@ from qanat.data import text
 from qanat.data.batch import BATCH_BYTES, Batch, arrow_type
 from qanat.data.json_columns import json_objects
 from qanat.data.kinds import RowKind
+from qanat.data.places import with_row
 from qanat.data.table import Column, Table, TablePath
 from qanat.data.types import DataType, Kind, row_of
 from qanat.model.errors import JobError, QanatError
@@ -88,10 +89,7 @@ class Rejects:
 
 def _origin_of(reject: Reject) -> str:
     place, row = reject.origin or reject.table_id, reject.content
-    if isinstance(row, str) or not row.table.unique_keys:
-        return place
-    key = (f"{name} = {text.shown(row.rows[name], len(row) - 1)}" for name in row.table.unique_keys[0].columns)
-    return f"{place}, row with {', '.join(key)}"
+    return place if isinstance(row, str) else with_row(place, row, len(row) - 1)
 
 
 def _kind_of(row: Batch) -> RowKind:

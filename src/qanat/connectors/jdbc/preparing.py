@@ -22,7 +22,7 @@ from qanat.connectors.jdbc.sql_text import statements
 from qanat.connectors.jdbc.statement import bind_statement
 from qanat.connectors.jdbc.swapper import linked
 from qanat.connectors.placeholders import fill
-from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy, SchemaSaveMode
+from qanat.connectors.save_modes import DataSaveMode, SchemaPolicy, SchemaSaveMode, target_has_data, target_is_missing
 from qanat.data.table import Table, TablePath
 from qanat.data.types import Kind
 from qanat.model.errors import JobError, concerning
@@ -174,17 +174,11 @@ def _look_at(
     if existing and mode is not SchemaSaveMode.RECREATE_SCHEMA:
         must_be_empty = options.data_save_mode is DataSaveMode.ERROR_WHEN_DATA_EXISTS and not is_replaced
         if must_be_empty and _has_rows(catalog, path):
-            raise JobError(
-                "it has rows, and data_save_mode is ERROR_WHEN_DATA_EXISTS",
-                fix="empty it, or choose another mode",
-                code="API-10",
-            )
+            raise target_has_data("it has rows, and data_save_mode is ERROR_WHEN_DATA_EXISTS", at="")
         return Target(existing, exists=True, is_created=False)
     is_left_to_custom_sql = mode is SchemaSaveMode.IGNORE and options.data_save_mode is DataSaveMode.CUSTOM_PROCESSING
     if mode in (SchemaSaveMode.ERROR_WHEN_SCHEMA_NOT_EXIST, SchemaSaveMode.IGNORE) and not is_left_to_custom_sql:
-        raise JobError(
-            f"it does not exist, and schema_save_mode is {mode}", fix="create it, or choose another mode", code="API-11"
-        )
+        raise target_is_missing(f"it does not exist, and schema_save_mode is {mode}", at="")
     new = replace(table_to_create(options, table), path=path)
     require_chosen_types(new, catalog.has_type)
     catalog.creation(new)  # Raises for a name or type that this database cannot have.
