@@ -46,7 +46,7 @@ def verdicts(result: Result) -> Iterator[Verdict]:
 
 def _ahead_of_peers(result: Result) -> Verdict:
     goal = "ahead of every peer"
-    verdict = _compare(result, goal, QANAT, PEERS, 1)
+    verdict = _compare(result, goal, QANAT, [name for name in result.entries if family(name) in PEERS], 1)
     if verdict.outcome == MET and (absent := [peer for peer in PEERS if peer not in result.entries]):
         return Verdict(goal, UNKNOWN, f"{verdict.evidence}; {', '.join(absent)} did not run")
     return verdict

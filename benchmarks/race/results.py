@@ -12,6 +12,7 @@ from benchmarks.measure import BenchmarkFailed, Usage
 QANAT = "qanat"
 PIPE, BINARY_PIPE = PIPES = ("pipe", "pipe, binary")
 DLT, DUCKDB, INGESTR = PEERS = ("dlt", "duckdb", "ingestr")
+DLT_ADBC = "dlt, ADBC"
 TENTH = "qanat, a tenth"
 HELP = "qanat --help"
 BARE_LOOP = "bare loop"

@@ -1,5 +1,6 @@
 """The contestants take turns, so that a change in the machine's speed falls on all of them."""
 
+import re
 from collections.abc import Mapping
 
 from benchmarks.measure import BenchmarkFailed, CommandFailed
@@ -26,7 +27,7 @@ def take_turns(case: Case, lanes: Mapping[str, Lane], repeats: int, cap_seconds:
                 usage, entry.note = lanes[name].run(cap_seconds)
             except BenchmarkFailed as error:
                 entry.failure = _reason(error)
-                say(f"{case.name}: {name} failed: {error}")
+                say(f"{case.name}: {name} failed: {entry.failure}")
                 continue
             if number:
                 entry.runs.append(usage)
@@ -38,5 +39,7 @@ def _reason(error: BenchmarkFailed) -> str:
     """In one line."""
     words = str(error)
     if isinstance(error, CommandFailed):
-        words = ": ".join([error.reason, *error.output.strip().splitlines()[-1:]])
+        lines = error.output.strip().splitlines()
+        complaints = [line for line in lines if re.search(r"(error|exception)\b.*: ", line, re.IGNORECASE)]
+        words = ": ".join([error.reason, *(complaints or lines)[-1:]])
     return " ".join(words.split())[:_REASON_CHARACTERS]

@@ -8,13 +8,27 @@ from benchmarks.commands import account, command, ssl_mode
 from benchmarks.race import peers
 from benchmarks.race.cases import Start
 from benchmarks.race.task import Task
-from tests.support.databases import ServerDatabase
+from tests.support.databases import JDBC_SCHEMES, ServerDatabase
 
 _PROGRAM = Path(__file__).parents[1] / "programs" / "dlt_pipeline.py"
 
 
-def command_for(task: Task) -> str:
-    plan = {"source": _source(task), "flags": task.numeric_flags, "hints": _hints(task), **_destination(task)}
+def streaming(task: Task) -> str:
+    """Writes its files while it reads, and loads PostgreSQL by COPY from CSV."""
+    return _command(task, _source(task, "arrow_stream") | _destination(task))
+
+
+def through_adbc(task: Task) -> str | None:
+    """A binary COPY from Parquet. It took about the same CPU, so the main routes run both ways."""
+    if task.case.name not in {"mysql-pg", "pg-pg"} or not _suits_connectorx(task.source):
+        return None
+    # `arrow_stream` widens integers, which a binary COPY refuses.
+    plan = _source(task, "arrow") | _destination(task) | {"format": "parquet"}
+    return _command(task, plan, DATA_WRITER__COMPRESSION="none")
+
+
+def _command(task: Task, ends: dict[str, object], **settings: str) -> str:
+    plan = ends | {"flags": task.numeric_flags, "hints": _hints(task)}
     return command(
         [peers.PYTHON, _PROGRAM, json.dumps(plan)],
         HOME=task.state,
@@ -28,23 +42,26 @@ def command_for(task: Task) -> str:
         # It loads files side by side, so it needs several.
         DATA_WRITER__FILE_MAX_ITEMS=_batch_rows(task),
         LOAD__WORKERS=task.parallelism,
+        **settings,
     )
 
 
-def _source(task: Task) -> dict[str, object]:
+def _source(task: Task, return_type: str) -> dict[str, object]:
     source = task.source
     if isinstance(source, Path):
-        return {"csv": str(source), "fields": orders.FIELDS}
-    # `arrow_stream` needs less memory, but took more CPU, and widens integers so that ADBC's load fails.
-    reading = {"conn": _url(source, source.kind.replace("postgres", "postgresql")), "return_type": "arrow"}
+        return {"source": {"csv": str(source), "fields": orders.FIELDS}}
+    table = {"credentials": _sqlalchemy_url(source), "chunk_size": _batch_rows(task)}
+    if not _suits_connectorx(source):
+        return {"source": table | {"backend": "pyarrow"}}
+    reading = {"conn": _url(source, JDBC_SCHEMES[source.kind]), "return_type": return_type}
     if task.parallelism > 1:
         reading |= {"partition_on": "id", "partition_num": task.parallelism}
-    return {
-        "credentials": _sqlalchemy_url(source),
-        "backend": "connectorx",
-        "backend_kwargs": reading,
-        "chunk_size": _batch_rows(task),
-    }
+    return {"source": table | {"backend": "connectorx", "backend_kwargs": reading}}
+
+
+def _suits_connectorx(source: ServerDatabase) -> bool:
+    """Its URL for MySQL has no setting for TLS."""
+    return not (source.kind == "mysql" and source.server.tls)
 
 
 def _hints(task: Task) -> dict[str, object]:
@@ -66,13 +83,11 @@ def _destination(task: Task) -> dict[str, object]:
         # Its ADBC driver for MySQL is not on PyPI, so this is batched INSERTs.
         address = _sqlalchemy_url(target)
         return {"destination": "sqlalchemy", "address": address, "dataset": target.name, "format": "parquet"}
-    # Parquet goes through ADBC as a binary COPY, which spares the server. CSV starts sooner.
-    form = "csv" if task.case.source == "csv" or task.case.is_small else "parquet"
-    return {"destination": "postgres", "address": _url(target, "postgresql"), "dataset": "public", "format": form}
+    return {"destination": "postgres", "address": _url(target, "postgresql"), "dataset": "public", "format": "csv"}
 
 
 def _batch_rows(task: Task) -> int:
-    return task.rows if task.case.is_small else max(1, task.rows // 10)
+    return task.rows if task.case.is_small else max(1, task.rows // 20)
 
 
 def _sqlalchemy_url(database: ServerDatabase) -> str:

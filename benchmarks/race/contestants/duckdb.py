@@ -25,7 +25,9 @@ def _attach(database: ServerDatabase, alias: str) -> str:
     kind, server = database.kind, database.server
     scanner = next(peers.HOME.glob(f"lib/*/site-packages/*/extensions/*/{kind}_scanner.duckdb_extension"))
     name, tls = ("database", "ssl_mode") if kind == "mysql" else ("dbname", "sslmode")
-    connection = f"host={server.host} port={server.port} user={database.user} password={database.password}"
+    # With TLS its MySQL client always checks the certificate.
+    host = f"localhost ssl_ca={server.ca_file}" if kind == "mysql" and server.tls else server.host
+    connection = f"host={host} port={server.port} user={database.user} password={database.password}"
     connection += f" {name}={database.name} {tls}={ssl_mode(database).lower()}"
     return f"LOAD '{scanner}'; ATTACH '{connection}' AS {alias} (TYPE {kind})"
 

@@ -31,13 +31,16 @@ def table(arguments: dict[str, Any], flags: list[str]) -> Any:
         for start in range(0, len(rows), arguments["chunk_size"]):
             yield rows.slice(start, arguments["chunk_size"])
 
-    def reflect_booleans(reflected: Any) -> None:
-        from sqlalchemy import Boolean
+    def correct_types(reflected: Any) -> None:
+        from sqlalchemy import Boolean, Double
 
         for name in flags:
             reflected.c[name].type = Boolean()
+        for column in reflected.c:
+            if isinstance(column.type, Double):
+                column.type = Double()  # SQLAlchemy would round MySQL's to ten places.
 
-    return sql_table(table="orders", table_adapter_callback=reflect_booleans, **arguments).add_yield_map(in_slices)
+    return sql_table(table="orders", table_adapter_callback=correct_types, **arguments).add_yield_map(in_slices)
 
 
 @dlt.resource(name="orders")
