@@ -18,7 +18,6 @@ from qanat.model.errors import ConfigError, Location
 from qanat.model.suggestions import did_you_mean
 
 _OPTION_DEPTH = 3  # The root, a section and a plugin.
-_LONGEST_COMPARED_NAME = 64  # Finding the nearest takes cubic time.
 _NOT_OPTIONS = {"connector", "type", "plugin_output", "result_table_name", "plugin_input", "source_table_name"}
 
 
@@ -111,7 +110,7 @@ class _Sections:
         if name.text in self._names:
             fix = "check its type, and the order of the statements"
             return ConfigError(f"the table {name.text!r} is not {needed}", at=name.at, fix=fix)
-        hint = did_you_mean(name.text, sorted(known)) if len(name.text) <= _LONGEST_COMPARED_NAME else None
+        hint = did_you_mean(name.text, sorted(known))
         return ConfigError(f"there is no table {name.text!r}", at=name.at, fix=hint or "add a CREATE TABLE for it")
 
 

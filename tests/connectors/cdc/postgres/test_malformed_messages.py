@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from qanat.connectors.cdc.postgres.relations import Relations
+from qanat.connectors.cdc.postgres.rows import KIND_AT
+from qanat.connectors.cdc.postgres.stream import PostgresStream
 from qanat.model.errors import JobError
 from tests.fuzz.targets.pgoutput import decoded, insert, relation
 
@@ -54,3 +56,15 @@ def test_a_description_that_is_cut_or_runs_on_is_refused():
     for body in (whole + b"x", whole.replace(b"public", b"\xff"), *(whole[:end] for end in range(len(whole)))):
         with pytest.raises(JobError, match="not valid pgoutput"):
             relations.describe(body)
+
+
+FRAME = b"w".ljust(KIND_AT, b"\0")
+BEGIN = FRAME + b"B" + bytes(20)
+
+
+@pytest.mark.parametrize("last", [b"", b"k", FRAME, BEGIN[:-1], FRAME + b"C", FRAME + GOOD.encode("latin-1")])
+def test_a_short_message_or_a_change_to_an_undescribed_table_is_refused(last):
+    relations = Relations(None, SimpleNamespace(database="d"), None, None)
+    wire = SimpleNamespace(messages=lambda: [[BEGIN, last]])
+    with pytest.raises(JobError, match="not valid pgoutput"):
+        list(PostgresStream(wire, relations, {"lsn": 0, "within": [0, 0]}, []))

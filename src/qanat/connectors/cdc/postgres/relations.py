@@ -64,6 +64,8 @@ class Relations:
         return self._table_ids[oid] if self._definition(oid) else None
 
     def before_rows(self, oid: bytes, transaction: Transaction, point: Callable[[], Point]) -> Altered | None:
+        if oid not in self._relations:
+            raise malformed("a change to an undescribed table")
         relation, earlier = self._relations[oid], self._definition(oid)
         if earlier is None:
             is_new, relation.is_new = relation.is_new, False

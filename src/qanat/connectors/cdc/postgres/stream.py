@@ -10,7 +10,7 @@ from qanat.connectors.cdc.log import Altered, Begin, Boundary, Entry, Point, Row
 from qanat.connectors.cdc.postgres.points import Transaction
 from qanat.connectors.cdc.postgres.relations import Relations
 from qanat.connectors.cdc.postgres.rows import KIND_AT
-from qanat.connectors.cdc.postgres.wire import Wire
+from qanat.connectors.cdc.postgres.wire import Wire, malformed
 
 _BODY_AT = KIND_AT + 1
 _KEEPALIVE, _BEGIN, _COMMIT, _RELATION, _TRUNCATE = b"kBCRT"
@@ -21,6 +21,14 @@ _MOST_MESSAGES_AN_ENTRY = 500
 _unpack_begin = struct.Struct(f"!{_BODY_AT}xQqI").unpack_from
 _unpack_commit_end = struct.Struct(f"!{_BODY_AT + 9}xQ").unpack_from
 _unpack_keepalive = struct.Struct("!xQ").unpack_from
+_LEAST_BYTES = {_KEEPALIVE: 9, _BEGIN: _BODY_AT + 20, _COMMIT: _BODY_AT + 17}
+
+
+def _kind_of(message: bytes) -> int:
+    kind = _KEEPALIVE if message[:1] == b"k" else message[KIND_AT] if len(message) > KIND_AT else None
+    if kind is None or len(message) < _LEAST_BYTES.get(kind, 0):
+        raise malformed("a short message")
+    return kind
 
 
 class PostgresStream(Stream):
@@ -48,7 +56,7 @@ class PostgresStream(Stream):
                 yield None
             run: list[bytes] = []
             for message in messages:
-                kind = _KEEPALIVE if message[0] == _KEEPALIVE else message[KIND_AT]
+                kind = _kind_of(message)
                 is_row = kind in _OF_ROWS
                 if run and not (is_row and message[_OID] == run[0][_OID] and len(run) < _MOST_MESSAGES_AN_ENTRY):
                     yield from self._rows(run)
