@@ -13,7 +13,7 @@ def as_text(results: Sequence[Result]) -> str:
         lines += ["", *_table(result)]
     lines += ["", "Goals"]
     for result in results:
-        lines += [f"{each.outcome:<14}{result.case:<13}{each.goal}: {each.evidence}" for each in verdicts(result)]
+        lines += [f"{each.outcome:<14}{result.case:<17}{each.goal}: {each.evidence}" for each in verdicts(result)]
     return "\n".join(lines)
 
 
