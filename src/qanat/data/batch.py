@@ -13,6 +13,9 @@ from qanat.data.types import DataType, Kind
 BATCH_BYTES = 2 << 20
 """Readers end a batch at about this size. One larger row makes a batch of its own."""
 
+_COLUMN_BYTES = 48 << 10
+_MOST_BATCH_BYTES = 8 << 20
+
 _PLAIN_TYPES = {
     Kind.NULL: pa.null(),
     Kind.BOOLEAN: pa.bool_(),
@@ -34,6 +37,11 @@ _PLAIN_TYPES = {
     Kind.BFLOAT16_VECTOR: pa.list_(pa.float32()),
     Kind.SPARSE_FLOAT_VECTOR: pa.map_(pa.int32(), pa.float32()),
 }
+
+
+def batch_bytes_for(column_count: int) -> int:
+    """Each column of a batch costs some dozens of calls, which a wide table must spread over more bytes."""
+    return min(max(BATCH_BYTES, _COLUMN_BYTES * column_count), _MOST_BATCH_BYTES)
 
 
 def arrow_type(type_: DataType) -> pa.DataType:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from qanat.data import text
 
 _TYPE_CODES = {16: "h", 32: "i", 64: "q"}
-_HIGH_HALF = pa.scalar(32, pa.int64())
+_HIGH_HALF = pa.scalar(1 << 32, pa.int64())
 _OCTET_BITS = pa.scalar(8, pa.int32())
 
 
@@ -64,8 +64,8 @@ class Block:
 
     def values(self, starts: pa.Array, ends: pa.Array, is_null: pa.Array | None) -> pa.Array:
         """A binary array, made by viewing the block as values and the gaps between them, and taking the values."""
-        if ends[-1].as_py() > self._buffer.size or pc.any(pc.less(starts[1:], ends[:-1])).as_py():
+        if ends[-1].as_py() > self._buffer.size or pc.less(starts[1:], ends[:-1]).true_count:
             raise pa.ArrowInvalid("a value runs past the end of its row")
-        offsets = pc.bit_wise_or(starts.cast(pa.int64()), pc.shift_left(ends.cast(pa.int64()), _HIGH_HALF))
+        offsets = pc.add(starts, pc.multiply(ends, _HIGH_HALF))
         view = pa.Array.from_buffers(pa.binary(), 2 * len(starts) - 1, [None, offsets.buffers()[1], self._buffer])
         return view.take(self._evens if is_null is None else pc.if_else(is_null, None, self._evens))

@@ -13,6 +13,8 @@ from qanat.data.text import first_where
 
 Rewrite = tuple[str, str]
 
+_FIRST_TRIED = 32
+
 
 def like(texts: pa.Array, pattern: str) -> pa.Array:
     """False for a null."""
@@ -73,6 +75,8 @@ def refuse(mask: pa.Array, why: str, fix: str | None = None) -> None:
 
 def cast_or_none(values: pa.Array, type_: pa.DataType) -> pa.Array | None:
     try:
+        if len(values) > 16 * _FIRST_TRIED:  # Arrow words an error for every value that fails, which is slow.
+            values[:_FIRST_TRIED].cast(type_)
         return values.cast(type_)
     except pa.ArrowInvalid:
         return None

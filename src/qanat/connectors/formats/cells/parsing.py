@@ -56,8 +56,8 @@ def _careful(texts: pa.Array, type_: DataType, layout: Layout) -> pa.Array:
     if type_.kind in TEMPORALS:
         return times.parse_times(texts, type_, layout)
     if type_.kind is Kind.BOOLEAN:
-        words = pc.ascii_lower(texts)
-        kernels.refuse(kernels.unlike(words, "|".join(_TRUE + _FALSE)), "it is neither true nor false")
-        return pc.match_substring_regex(words, f"^(?:{'|'.join(_TRUE)})$")
+        places = pc.index_in(pc.ascii_lower(texts), pa.array(_TRUE + _FALSE))
+        kernels.refuse(pc.and_(texts.is_valid(), places.is_null()), "it is neither true nor false")
+        return pc.less(places, len(_TRUE))
     kernels.refuse(texts.is_valid(), "only an empty cell does")
     return pa.nulls(len(texts), arrow_type(type_))

@@ -16,7 +16,7 @@ from qanat.connectors.jdbc.mysql.rows import split_columns
 from qanat.connectors.jdbc.mysql.session import MySqlSession
 from qanat.connectors.jdbc.mysql.settings import ZeroDates
 from qanat.data import text
-from qanat.data.batch import Batch
+from qanat.data.batch import Batch, batch_bytes_for
 from qanat.data.table import Column
 from qanat.data.types import Kind
 from qanat.model.errors import JobError, TransientError
@@ -55,7 +55,7 @@ def _text_blocks(
     fields = wire.start_query(session.connection, query)
     if is_users_own and [field.name for field in fields] != [column.name for column in columns]:
         raise JobError("the query's columns have changed since the job was prepared", fix="start a new job")
-    for data, starts in wire.row_packets(session.connection, partial(_refuse_cut_values, session)):
+    for data, starts in _row_packets(session, columns):
         yield split_columns(data, starts, len(columns))
 
 
@@ -78,9 +78,13 @@ def _binary_blocks(session: MySqlSession, statement: int, columns: Sequence[Colu
     fields = wire.start_prepared(session.connection, statement)
     if not all(map(binary_rows.is_decodable, fields, columns)):
         raise TransientError("a column's type has changed just now")
-    for data, starts in wire.row_packets(session.connection, partial(_refuse_cut_values, session)):
+    for data, starts in _row_packets(session, columns):
         yield binary_rows.decode(data, starts, fields, columns)
     wire.forget(session.connection, statement)
+
+
+def _row_packets(session: MySqlSession, columns: Sequence[Column]) -> Iterator[wire.Rows]:
+    return wire.row_packets(session.connection, partial(_refuse_cut_values, session), batch_bytes_for(len(columns)))
 
 
 def _source(session: MySqlSession, selection: Selection) -> str:

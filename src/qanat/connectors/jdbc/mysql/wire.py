@@ -93,7 +93,7 @@ def start_prepared(connection: Connection, statement: int) -> list[Field]:
     return _fields(connection, connection._read_packet().read_length_encoded_integer())
 
 
-def row_packets(connection: Connection, on_warnings: Callable[[], None]) -> Iterator[Rows]:
+def row_packets(connection: Connection, on_warnings: Callable[[], None], size_of_block: int = BATCH_BYTES) -> Iterator[Rows]:
     """The rest of a started query, in blocks. Only packets' headers are read here; Arrow does the values.
 
     If the query warned, `on_warnings` is called before the last block, with the connection free.
@@ -102,7 +102,7 @@ def row_packets(connection: Connection, on_warnings: Callable[[], None]) -> Iter
     while True:
         at = _find_rows(data, at, starts)
         size = _size_of_whole_packet(data, at)
-        if size is None and at < BATCH_BYTES:
+        if size is None and at < size_of_block:
             data += receive(connection)
             continue
         if size is not None and size < _MAX_PAYLOAD:  # Whole, and yet not a row: the end.
@@ -123,7 +123,12 @@ def _find_rows(data: bytearray, at: int, starts: list[int]) -> int:
     """Adds the starts of the whole one-packet rows from `at` on, and says where they end. It runs for every row."""
     known = len(starts)
     with suppress(IndexError):
-        while (size := data[at] + data[at + 1] * 256 + data[at + 2] * 65536) != _MAX_PAYLOAD:
+        while True:
+            size = data[at]
+            if data[at + 1] or data[at + 2]:
+                size += data[at + 1] << 8 | data[at + 2] << 16
+                if size == _MAX_PAYLOAD:
+                    break
             at += _HEADER
             starts.append(at)
             at += size

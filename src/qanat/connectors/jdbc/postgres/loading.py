@@ -25,6 +25,8 @@ from qanat.data.types import Kind
 
 _PIECE_BYTES = 256 << 10
 """The server works on one piece of a batch while the next is encoded."""
+_MOST_PIECES = 8
+"""Each costs some work for every column."""
 _STAGES_KEPT = 200
 """A session's end drops them in one transaction. With thousands that runs out of locks, and they stay behind."""
 
@@ -129,7 +131,7 @@ def _is_binary(values: pa.Array, column: Column) -> bool:
 
 
 def _pieces(rows: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-    count = max(1, len(rows) * _PIECE_BYTES // max(rows.nbytes, 1))
+    count = max(1, len(rows) * _PIECE_BYTES // max(rows.nbytes, 1), len(rows) // _MOST_PIECES)
     return (rows.slice(start, count) for start in range(0, len(rows), count))
 
 

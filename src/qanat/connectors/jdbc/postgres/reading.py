@@ -16,7 +16,7 @@ from qanat.connectors.jdbc.postgres.catalog import PostgresCatalog
 from qanat.connectors.jdbc.postgres.session import PostgresSession
 from qanat.connectors.jdbc.postgres.types import is_read_as_binary
 from qanat.data import text
-from qanat.data.batch import BATCH_BYTES, Batch, EncodedBatch, Layout
+from qanat.data.batch import Batch, EncodedBatch, Layout, batch_bytes_for
 from qanat.data.table import Column
 from qanat.data.types import Kind
 from qanat.model.errors import JobError
@@ -35,7 +35,8 @@ def read(session: PostgresSession, selection: Selection) -> Iterator[Batch]:
     # A transaction's lock keeps the types as they are found here.
     with nullcontext() if session.is_in_transaction else session.transaction():
         _require_unchanged(PostgresCatalog(session).result_columns(query), table.columns)
-        for data, row_sizes in _copy_out(session, f"COPY ({query}) TO STDOUT (FORMAT binary)"):
+        statement = f"COPY ({query}) TO STDOUT (FORMAT binary)"
+        for data, row_sizes in _copy_out(session, statement, batch_bytes_for(len(table.columns))):
             decode = partial(_decode, data, row_sizes, table.columns)
             # If the sinks decode these batches anyway, it is better done here, while they write.
             is_decoding_wanted = is_decoding_wanted or (last is not None and last.is_decoded)
@@ -57,7 +58,7 @@ def _require_unchanged(found: Sequence[Column], expected: Sequence[Column]) -> N
             )
 
 
-def _copy_out(session: PostgresSession, statement: str) -> Iterator[tuple[bytearray, list[int]]]:
+def _copy_out(session: PostgresSession, statement: str, batch_bytes: int) -> Iterator[tuple[bytearray, list[int]]]:
     """Rows, and the size of each. psycopg's own iterator would cost more than all the rest of a copy."""
     connection = session.connection
     libpq = connection.pgconn
@@ -80,7 +81,7 @@ def _copy_out(session: PostgresSession, statement: str) -> Iterator[tuple[bytear
                 del data[-sizes.pop() :]
             if size < 0:
                 break
-            if len(data) >= BATCH_BYTES:
+            if len(data) >= batch_bytes:
                 yield data, sizes
                 data, sizes = bytearray(), []
             silent_seconds = 0 if readable.poll(_POLL_MILLISECONDS) else silent_seconds + _POLL_MILLISECONDS / 1000
