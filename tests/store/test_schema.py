@@ -1,4 +1,6 @@
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -8,6 +10,7 @@ from alembic.script import ScriptDirectory
 
 from qanat.store import schema
 from qanat.store.columns import metadata
+from qanat.store.database import Database
 
 
 def test_the_migrations_produce_exactly_the_declared_tables(store):
@@ -30,3 +33,13 @@ def condition_of(index, connection):
 
 def test_the_known_version_is_the_newest_migration():
     assert ScriptDirectory(str(Path(schema.__file__).with_name("migrations"))).get_heads() == [str(schema.VERSION)]
+
+
+def test_a_new_embedded_store_is_just_what_the_migrations_make(tmp_path):
+    def made_by(make):
+        with closing(Database.embedded(path := tmp_path / f"{make.__name__}.db")) as database:
+            make(database)
+        with closing(sqlite3.connect(path)) as connection:
+            return sorted(" ".join(statement.split()) for statement in connection.iterdump())
+
+    assert made_by(schema.prepare) == made_by(schema.migrate), "run scripts/embedded_schema.py"

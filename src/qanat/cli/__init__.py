@@ -5,16 +5,19 @@ import os
 import signal
 import sys
 
+from qanat.cli import head_start
+
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 """Loading libraries makes many objects and no garbage. At Python's 700, a quarter of a start goes on collecting."""
 
 
 def main() -> None:
     prepare_process()
-    from qanat.cli.app import app
-
     try:
-        app(prog_name="qanat")
+        with head_start.given(sys.argv[1:]):
+            from qanat.cli.app import app
+
+            app(prog_name="qanat")
     finally:
         gc.freeze()  # Or the exit walks through them all again.
 

@@ -1,6 +1,5 @@
 """Commands and their arguments. Each imports its work when it runs, so that `--help` is quick."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from qanat.cli import access_app, cluster_app, connectors_app, copy_app, cursor_app, key_app, preview_app, verify_app
 from qanat.cli.commands import command_group, reporting_errors
 from qanat.cli.completion import completion
+from qanat.cli.head_start import nursery_for_one_job
 from qanat.cli.parameters import (
     AsJson,
     ChosenId,
@@ -72,9 +72,7 @@ def run(
     if snapshots and resume is None:
         raise typer.BadParameter("a new job takes its snapshots anyway; add --resume ID", param_hint="--snapshot")
     tag_values = pairs_of(tags, "--tag")
-    from qanat.executors.nursery import Nursery
-
-    with closing(Nursery(is_for_one_job=True)) as nursery, reporting_errors():
+    with nursery_for_one_job() as nursery, reporting_errors():
         from qanat.cli.run import run_job
 
         code = run_job(job, variables or [], job_id, resume, snapshots or [], tag_values, nursery)

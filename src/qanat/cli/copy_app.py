@@ -1,12 +1,13 @@
 """The arguments of `qanat copy`."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Annotated, Literal
 
 import typer
 
 from qanat.cli.commands import reporting_errors
+from qanat.cli.head_start import nursery_for_one_job
 from qanat.cli.parameters import ResumedId
 from qanat.model.pandas_hiding import hide_pandas
 
@@ -56,11 +57,9 @@ def copy(
     is_shown: Annotated[bool, typer.Option("--print", help="Print the job file, and copy nothing.")] = False,
 ) -> None:
     """Copy tables between databases, files and folders, with no job file."""
-    from qanat.executors.nursery import Nursery
-
     hide_pandas()
     with ExitStack() as stack, reporting_errors():
-        nursery = None if is_shown else stack.enter_context(closing(Nursery(is_for_one_job=True)))
+        nursery = None if is_shown else stack.enter_context(nursery_for_one_job())
         from qanat.cli.copying import run_copy, show_copy
         from qanat.service.copying.request import Request
 

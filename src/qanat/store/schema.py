@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import sqlalchemy as sa
 
 from qanat.model.errors import ConfigError
@@ -10,6 +12,8 @@ from qanat.store.database import Database
 VERSION = 7
 """The newest migration. Kept here so that opening a current store need not import Alembic."""
 VERSION_TABLE = "qanat_version"
+NEW_EMBEDDED_STORE = Path(__file__).with_name("migrations") / "embedded.sql"
+"""What the migrations make. A container starts with no store, and Alembic takes longer to load than a small job."""
 _HEARTBEATS = "SELECT host, pid, heard_at FROM workers"
 """Every version has these columns."""
 
@@ -17,7 +21,9 @@ _HEARTBEATS = "SELECT host, pid, heard_at FROM workers"
 def prepare(database: Database) -> None:
     """A shared store is never upgraded unasked, since that would lock out every node of the earlier release."""
     version = version_of(database)
-    if version == 0 or (version < VERSION and database.is_embedded):
+    if version == 0 and database.is_embedded:
+        _create_embedded(database)
+    elif version == 0 or (version < VERSION and database.is_embedded):
         migrate(database)
     else:
         _require_current(version, database)
@@ -53,6 +59,14 @@ def migrate(database: Database, version: int = VERSION) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "qanat.store:migrations")
         command.upgrade(config, str(version))
+
+
+def _create_embedded(database: Database) -> None:
+    with database.writing() as connection:
+        if _version(connection, database) == 0:  # Or another process was first.
+            for statement in NEW_EMBEDDED_STORE.read_text().split("\n\n")[1:]:
+                connection.exec_driver_sql(statement)
+    prepare(database)
 
 
 def _version(connection: sa.Connection, database: Database) -> int:

@@ -93,7 +93,9 @@ def start_prepared(connection: Connection, statement: int) -> list[Field]:
     return _fields(connection, connection._read_packet().read_length_encoded_integer())
 
 
-def row_packets(connection: Connection, on_warnings: Callable[[], None], size_of_block: int = BATCH_BYTES) -> Iterator[Rows]:
+def row_packets(
+    connection: Connection, on_warnings: Callable[[], None], size_of_block: int = BATCH_BYTES
+) -> Iterator[Rows]:
     """The rest of a started query, in blocks. Only packets' headers are read here; Arrow does the values.
 
     If the query warned, `on_warnings` is called before the last block, with the connection free.
