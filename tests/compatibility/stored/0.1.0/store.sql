@@ -1,430 +1,432 @@
 BEGIN TRANSACTION;
 CREATE TABLE attempts (
-	run_id TEXT NOT NULL, 
-	pipeline INTEGER NOT NULL, 
-	task INTEGER NOT NULL, 
-	epoch INTEGER NOT NULL, 
-	worker TEXT NOT NULL, 
-	state TEXT NOT NULL, 
-	claim TEXT, 
-	launched_at DOUBLE NOT NULL, 
-	ended_at DOUBLE, 
-	counts JSON, 
-	waiting_for TEXT, 
-	error TEXT, 
-	is_retryable BOOLEAN NOT NULL, 
-	is_settled BOOLEAN, 
-	node TEXT NOT NULL, 
-	connections JSON NOT NULL, 
-	is_endless BOOLEAN NOT NULL, 
-	is_stop_asked BOOLEAN NOT NULL, 
-	has_checkpointed BOOLEAN NOT NULL, 
-	progress_at DOUBLE, 
-	keeps JSON, home_id TEXT DEFAULT '' NOT NULL, last_lines TEXT, lag JSON, 
-	PRIMARY KEY (run_id, pipeline, task, epoch), 
-	FOREIGN KEY(run_id, pipeline, task) REFERENCES tasks (run_id, pipeline, number) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    pipeline INTEGER NOT NULL,
+    task INTEGER NOT NULL,
+    epoch INTEGER NOT NULL,
+    worker TEXT NOT NULL,
+    state TEXT NOT NULL,
+    claim TEXT,
+    launched_at DOUBLE NOT NULL,
+    ended_at DOUBLE,
+    counts JSON,
+    waiting_for TEXT,
+    error TEXT,
+    is_retryable BOOLEAN NOT NULL,
+    is_settled BOOLEAN,
+    node TEXT NOT NULL,
+    connections JSON NOT NULL,
+    is_endless BOOLEAN NOT NULL,
+    is_stop_asked BOOLEAN NOT NULL,
+    has_checkpointed BOOLEAN NOT NULL,
+    progress_at DOUBLE,
+    keeps JSON, home_id TEXT DEFAULT '' NOT NULL, last_lines TEXT, lag JSON,
+    PRIMARY KEY (run_id, pipeline, task, epoch),
+    FOREIGN KEY(run_id, pipeline, task) REFERENCES tasks (run_id, pipeline, number) ON DELETE CASCADE
 );
-INSERT INTO "attempts" VALUES('b74bacbc78024a489eee553b1804d46e',1,0,1,'443a2948cb634cd993b532a7cae66b65','SUCCEEDED','ef40da8f26cd4bf5a3bd9531415d084c',1.79888174879480290408e+09,1.79888174898059678081e+09,NULL,NULL,NULL,0,1,'sample','{}',0,0,1,1.79888174881448101999e+09,NULL,'b3260e480cd2423eb3a716e7ae870bd1',NULL,NULL);
-INSERT INTO "attempts" VALUES('3c0c2602076c492cbfebd4413ae62a3f',1,0,1,'443a2948cb634cd993b532a7cae66b65','FAILED','d7574cf394594d5fb1b83bb14d01cca5',1.79888174902450561527e+09,1.79888175005729126932e+09,'{"Source[0]": {"orders": [30, 240]}, "Sink[0]": {"orders": [30, 240]}}',NULL,'job:1:189: Sink[0]-Jdbc: table failed: full',0,1,'sample','{}',0,0,1,1.79888174980503129959e+09,NULL,'b3260e480cd2423eb3a716e7ae870bd1','2027-01-02 09:22:29.028+00:00 INFO    [pipeline 1 task 0 attempt 1] prepare starts in process 31038
-2027-01-02 09:22:29.033+00:00 INFO    [pipeline 1 task 0 attempt 1] orders goes to failed
-2027-01-02 09:22:29.039+00:00 INFO    [pipeline 1 task 0 attempt 1] Sink[0]-Jdbc delivers exactly once: rows commit with their checkpoint, in _qanat_commits
-2027-01-02 09:22:30.057+00:00 INFO    [pipeline 1 task 0 attempt 1] FAILED: job:1:189: Sink[0]-Jdbc: table failed: full
+INSERT INTO "attempts" VALUES('558492edf704483881a1080d9e778474',1,0,1,'3f5542a2db694b44bde50ae8b2b3ed32','SUCCEEDED','eab89470691d47b4bb351179b83f1ec8',1.79888460445408177373e+09,1.79888460464909219743e+09,NULL,NULL,NULL,0,1,'sample','{}',0,0,1,NULL,NULL,'03b68f3c11d544f69932f07ce7d8b2fb',NULL,NULL);
+INSERT INTO "attempts" VALUES('f96bd36369504ea89cc4fb33983bd672',1,0,1,'3f5542a2db694b44bde50ae8b2b3ed32','FAILED','6b23ce71ad6e4363bad3c5138643894b',1.79888460467610311515e+09,1.79888460570278573037e+09,'{"Source[0]": {"orders": [30, 240]}, "Sink[0]": {"orders": [30, 240]}}',NULL,'job:1:189: Sink[0]-Jdbc: table failed: full',0,1,'sample','{}',0,0,1,1.79888460544995903967e+09,NULL,'03b68f3c11d544f69932f07ce7d8b2fb','2027-01-02 10:10:04.682+00:00 INFO    [pipeline 1 task 0 attempt 1] prepare starts in process 20997
+2027-01-02 10:10:04.687+00:00 INFO    [pipeline 1 task 0 attempt 1] orders goes to failed
+2027-01-02 10:10:04.691+00:00 INFO    [pipeline 1 task 0 attempt 1] Sink[0]-Jdbc delivers exactly once: rows commit with their checkpoint, in _qanat_commits
+2027-01-02 10:10:05.702+00:00 INFO    [pipeline 1 task 0 attempt 1] FAILED: job:1:189: Sink[0]-Jdbc: table failed: full
 ',NULL);
-INSERT INTO "attempts" VALUES('5d7c2350b13b4dd8841e37f1b5647511',1,0,1,'443a2948cb634cd993b532a7cae66b65','STOPPED','a91d0530726849c7a2bf0a9bfe2f725c',1.79888175010532975193e+09,1.79888175060651874545e+09,NULL,NULL,NULL,0,1,'sample','{}',0,1,1,1.79888175022978377345e+09,NULL,'b3260e480cd2423eb3a716e7ae870bd1',NULL,NULL);
-INSERT INTO "attempts" VALUES('4c539e92ac3c40f1a4f297c4fa96e256',1,0,1,'443a2948cb634cd993b532a7cae66b65','STOPPED','c0041e1433474d31af84ac227a588f3d',1.79888175064795756341e+09,1.79888175093445777889e+09,NULL,NULL,NULL,0,1,'sample','{}',0,1,1,1.79888175084385156625e+09,NULL,'b3260e480cd2423eb3a716e7ae870bd1',NULL,NULL);
-INSERT INTO "attempts" VALUES('7601e9275e6544c4a485aa64b994c610',1,0,1,'443a2948cb634cd993b532a7cae66b65','SUCCEEDED','8ad3b8ae90c4480ba51e838d4854293f',1.79888175122970128054e+09,1.79888175136267256743e+09,NULL,NULL,NULL,0,1,'sample','{}',0,0,0,1.79888175132709360118e+09,NULL,'b3260e480cd2423eb3a716e7ae870bd1',NULL,NULL);
-INSERT INTO "attempts" VALUES('658d0f368e0645c9aa134ef7e06320c0',1,0,1,'443a2948cb634cd993b532a7cae66b65','SUCCEEDED','937b0e82c3e843aa86a450709869d80e',1.79888175141900777823e+09,1.79888175143232440945e+09,NULL,NULL,NULL,0,1,'sample','{}',0,0,1,NULL,NULL,'b3260e480cd2423eb3a716e7ae870bd1',NULL,NULL);
-INSERT INTO "attempts" VALUES('4896030ba0c54756adb2e069bc28a0e2',1,0,1,'443a2948cb634cd993b532a7cae66b65','FAILED','798e3e6810f94a0ca1d16b91a15ed3c5',1.79888175146446585659e+09,1.79888175255364012724e+09,'{"Source[0]": {"orders": [30, 240]}, "Sink[0]": {"orders": [30, 240]}}',NULL,'load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,1,'sample','{}',0,0,1,1.79888175229557442666e+09,NULL,'b3260e480cd2423eb3a716e7ae870bd1','2027-01-02 09:22:31.468+00:00 INFO    [pipeline 1 task 0 attempt 1] prepare starts in process 31058
-2027-01-02 09:22:31.519+00:00 INFO    [pipeline 1 task 0 attempt 1] orders goes to loaded
-2027-01-02 09:22:31.524+00:00 INFO    [pipeline 1 task 0 attempt 1] Sink[0]-Jdbc delivers exactly once: rows commit with their checkpoint, in _qanat_commits
-2027-01-02 09:22:32.549+00:00 INFO    [pipeline 1 task 0 attempt 1] FAILED: load.json:1:189: Sink[0]-Jdbc: table loaded: full
+INSERT INTO "attempts" VALUES('bae2f1cddf254b8fb4e18579fa0121e8',1,0,1,'3f5542a2db694b44bde50ae8b2b3ed32','STOPPED','85ea48618600461794081b139f805382',1.79888460575897336009e+09,1.79888460623488736153e+09,NULL,NULL,NULL,0,1,'sample','{}',0,1,1,1.79888460586448526378e+09,NULL,'03b68f3c11d544f69932f07ce7d8b2fb',NULL,NULL);
+INSERT INTO "attempts" VALUES('a299e9d4539142ba8959cace1871c790',1,0,1,'3f5542a2db694b44bde50ae8b2b3ed32','STOPPED','f1c510b0dbcb4a53a91b6bf624875092',1.79888460628265285492e+09,1.79888460647650313376e+09,NULL,NULL,NULL,0,1,'sample','{}',0,1,1,NULL,NULL,'03b68f3c11d544f69932f07ce7d8b2fb',NULL,NULL);
+INSERT INTO "attempts" VALUES('eb6b3a9c65c74cc9a3f9350ec01b04a0',1,0,1,'3f5542a2db694b44bde50ae8b2b3ed32','SUCCEEDED','91746172650f471a86e84d2ce90ff181',1.79888460726396322252e+09,1.79888460736102271083e+09,NULL,NULL,NULL,0,1,'sample','{}',0,0,0,NULL,NULL,'03b68f3c11d544f69932f07ce7d8b2fb',NULL,NULL);
+INSERT INTO "attempts" VALUES('60b098883527425aacac43c7d4fa4242',1,0,1,'3f5542a2db694b44bde50ae8b2b3ed32','SUCCEEDED','92bec53a41b443a1b187fca198721978',1.79888460739912271497e+09,1.79888460740823578833e+09,NULL,NULL,NULL,0,1,'sample','{}',0,0,1,NULL,NULL,'03b68f3c11d544f69932f07ce7d8b2fb',NULL,NULL);
+INSERT INTO "attempts" VALUES('ed077d1f8bef459099cc594086336435',1,0,1,'3f5542a2db694b44bde50ae8b2b3ed32','FAILED','5c6d38eafa974624b7f22554f2ba87b8',1.79888460743688535694e+09,1.79888460849176383014e+09,'{"Source[0]": {"orders": [34, 272]}, "Sink[0]": {"orders": [34, 272]}}',NULL,'load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,1,'sample','{}',0,0,1,1.79888460843546533584e+09,NULL,'03b68f3c11d544f69932f07ce7d8b2fb','2027-01-02 10:10:07.439+00:00 INFO    [pipeline 1 task 0 attempt 1] prepare starts in process 21016
+2027-01-02 10:10:07.473+00:00 INFO    [pipeline 1 task 0 attempt 1] orders goes to loaded
+2027-01-02 10:10:07.479+00:00 INFO    [pipeline 1 task 0 attempt 1] Sink[0]-Jdbc delivers exactly once: rows commit with their checkpoint, in _qanat_commits
+2027-01-02 10:10:08.491+00:00 INFO    [pipeline 1 task 0 attempt 1] FAILED: load.json:1:189: Sink[0]-Jdbc: table loaded: full
 ',NULL);
 CREATE TABLE audit (
-	id INTEGER NOT NULL, 
-	at DOUBLE NOT NULL, 
-	who TEXT NOT NULL, 
-	role TEXT, 
-	origin TEXT NOT NULL, 
-	action TEXT NOT NULL, 
-	subject TEXT NOT NULL, 
-	outcome TEXT NOT NULL, 
-	PRIMARY KEY (id)
+    id INTEGER NOT NULL,
+    at DOUBLE NOT NULL,
+    who TEXT NOT NULL,
+    role TEXT,
+    origin TEXT NOT NULL,
+    action TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    PRIMARY KEY (id)
 );
-INSERT INTO "audit" VALUES(1,1.79888174871915292735e+09,'(anonymous)','admin','127.0.0.1','set','secret password','done');
-INSERT INTO "audit" VALUES(2,1.79888174873179483418e+09,'(anonymous)','admin','127.0.0.1','set','pool loads','done');
-INSERT INTO "audit" VALUES(3,1.79888174879331779482e+09,'(anonymous)','admin','127.0.0.1','submit','Job 1 (sync)','done');
-INSERT INTO "audit" VALUES(4,1.79888174902048182486e+09,'(anonymous)','admin','127.0.0.1','submit','Job 2 (SeaTunnel_Job)','done');
-INSERT INTO "audit" VALUES(5,1.79888175010407829279e+09,'(anonymous)','admin','127.0.0.1','submit','Job 3 (SeaTunnel_Job)','done');
-INSERT INTO "audit" VALUES(6,1.79888175052557420727e+09,'(anonymous)','admin','127.0.0.1','stop','Job 3 (SeaTunnel_Job)','done');
-INSERT INTO "audit" VALUES(7,1.7988817506457085609e+09,'(anonymous)','admin','127.0.0.1','submit','Job 4 (SeaTunnel_Job)','done');
-INSERT INTO "audit" VALUES(8,1.79888175091566300395e+09,'(anonymous)','admin','127.0.0.1','stop with a savepoint','Job 4 (SeaTunnel_Job)','done');
-INSERT INTO "audit" VALUES(9,1.7988817509833967686e+09,'(anonymous)','admin','127.0.0.1','apply','workflow w of project-pydolphin, version 1','done');
-INSERT INTO "audit" VALUES(10,1.79888175126865530011e+09,'(anonymous)','admin','127.0.0.1','apply','workflow w of project-pydolphin, version 2','done');
-INSERT INTO "audit" VALUES(11,1.79888175140243482589e+09,'(anonymous)','admin','127.0.0.1','start','Workflow 927129723782157972 (w)','done');
-INSERT INTO "audit" VALUES(12,1.79888175276955366134e+09,'(anonymous)','admin','127.0.0.1','create','token sample, with the admin role','done');
+INSERT INTO "audit" VALUES(1,1.79888460438234806058e+09,'(anonymous)','admin','127.0.0.1','set','secret password','done');
+INSERT INTO "audit" VALUES(2,1.79888460439366936688e+09,'(anonymous)','admin','127.0.0.1','set','pool loads','done');
+INSERT INTO "audit" VALUES(3,1.79888460445214200017e+09,'(anonymous)','admin','127.0.0.1','submit','Job 1 (sync)','done');
+INSERT INTO "audit" VALUES(4,1.79888460467285776138e+09,'(anonymous)','admin','127.0.0.1','submit','Job 2 (SeaTunnel_Job)','done');
+INSERT INTO "audit" VALUES(5,1.79888460575668215749e+09,'(anonymous)','admin','127.0.0.1','submit','Job 3 (SeaTunnel_Job)','done');
+INSERT INTO "audit" VALUES(6,1.79888460614987611774e+09,'(anonymous)','admin','127.0.0.1','stop','Job 3 (SeaTunnel_Job)','done');
+INSERT INTO "audit" VALUES(7,1.79888460628068780899e+09,'(anonymous)','admin','127.0.0.1','submit','Job 4 (SeaTunnel_Job)','done');
+INSERT INTO "audit" VALUES(8,1.79888460645711445807e+09,'(anonymous)','admin','127.0.0.1','stop with a savepoint','Job 4 (SeaTunnel_Job)','done');
+INSERT INTO "audit" VALUES(9,1.79888460652557587628e+09,'(anonymous)','admin','127.0.0.1','apply','workflow w of project-pydolphin, version 1','done');
+INSERT INTO "audit" VALUES(10,1.79888460729237437251e+09,'(anonymous)','admin','127.0.0.1','apply','workflow w of project-pydolphin, version 2','done');
+INSERT INTO "audit" VALUES(11,1.7988846073901414871e+09,'(anonymous)','admin','127.0.0.1','start','Workflow 927141702698249209 (w)','done');
+INSERT INTO "audit" VALUES(12,1.79888460855109167096e+09,'(anonymous)','admin','127.0.0.1','create','token sample, with the admin role','done');
 CREATE TABLE checkpoints (
-	run_id TEXT NOT NULL, 
-	pipeline INTEGER NOT NULL, 
-	task INTEGER NOT NULL, 
-	checkpoint JSON NOT NULL, 
-	recent JSON NOT NULL, 
-	PRIMARY KEY (run_id, pipeline, task), 
-	FOREIGN KEY(run_id, pipeline, task) REFERENCES tasks (run_id, pipeline, number) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    pipeline INTEGER NOT NULL,
+    task INTEGER NOT NULL,
+    checkpoint JSON NOT NULL,
+    recent JSON NOT NULL,
+    PRIMARY KEY (run_id, pipeline, task),
+    FOREIGN KEY(run_id, pipeline, task) REFERENCES tasks (run_id, pipeline, number) ON DELETE CASCADE
 );
-INSERT INTO "checkpoints" VALUES('b74bacbc78024a489eee553b1804d46e',1,0,'{"format": 1, "sequence": 1, "position": 2, "counts": {"Source[0]": {"orders": [60, 480]}, "Sink[0]": {"orders": [60, 480]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798881748.969252, 1798881748.9721627, 157]]');
-INSERT INTO "checkpoints" VALUES('3c0c2602076c492cbfebd4413ae62a3f',1,0,'{"format": 1, "sequence": 3, "position": 3, "counts": {"Source[0]": {"orders": [30, 240]}, "Sink[0]": {"orders": [30, 240]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798881749.2974994, 1798881749.302967, 155], [2, 1, 1798881749.5470886, 1798881749.5501983, 157], [3, 1, 1798881749.796925, 1798881749.8003078, 157]]');
-INSERT INTO "checkpoints" VALUES('5d7c2350b13b4dd8841e37f1b5647511',1,0,'{"format": 1, "sequence": 2, "position": 2, "counts": {"Source[0]": {"orders": [20, 160]}, "Sink[0]": {"orders": [20, 160]}}, "receipts": {"Sink[0]": {"moves": [], "part": 0}}, "failures": {}}','[[1, 1, 1798881750.4822285, 1798881750.4854395, 318], [2, 1, 1798881750.5931075, 1798881750.5961926, 320]]');
-INSERT INTO "checkpoints" VALUES('4c539e92ac3c40f1a4f297c4fa96e256',1,0,'{"format": 1, "sequence": 2, "position": [0, 2], "counts": {"Source[0]": {"default.default.default": [2, 8]}, "Sink[0]": {"default.default.default": [2, 8]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798881750.898039, 1798881750.9018211, 190], [2, 1, 1798881750.922821, 1798881750.9269896, 190]]');
-INSERT INTO "checkpoints" VALUES('658d0f368e0645c9aa134ef7e06320c0',1,0,'{"format": 1, "sequence": 1, "position": {"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$0nE9yOl/2w+E0niELjom9JFwWeKmEprSmSBfccsAAMFqD40cXaMhmj/Dkgdy0Jb0q7HAN45g"}, "counts": {}, "receipts": {}, "failures": {}}','[[1, 1, 1798881751.4302437, 1798881751.4302437, 227]]');
-INSERT INTO "checkpoints" VALUES('4896030ba0c54756adb2e069bc28a0e2',1,0,'{"format": 1, "sequence": 3, "position": 3, "counts": {"Source[0]": {"orders": [30, 240]}, "Sink[0]": {"orders": [30, 240]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798881751.78655, 1798881751.7908094, 155], [2, 1, 1798881752.0354848, 1798881752.03865, 157], [3, 1, 1798881752.2863975, 1798881752.2905736, 157]]');
+INSERT INTO "checkpoints" VALUES('558492edf704483881a1080d9e778474',1,0,'{"format": 1, "sequence": 1, "position": 2, "counts": {"Source[0]": {"orders": [60, 480]}, "Sink[0]": {"orders": [60, 480]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798884604.6339254, 1798884604.6397898, 157]]');
+INSERT INTO "checkpoints" VALUES('f96bd36369504ea89cc4fb33983bd672',1,0,'{"format": 1, "sequence": 3, "position": 3, "counts": {"Source[0]": {"orders": [30, 240]}, "Sink[0]": {"orders": [30, 240]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798884604.9461622, 1798884604.9503577, 155], [2, 1, 1798884605.196352, 1798884605.2003887, 157], [3, 1, 1798884605.4461963, 1798884605.4489813, 157]]');
+INSERT INTO "checkpoints" VALUES('bae2f1cddf254b8fb4e18579fa0121e8',1,0,'{"format": 1, "sequence": 2, "position": 2, "counts": {"Source[0]": {"orders": [20, 160]}, "Sink[0]": {"orders": [20, 160]}}, "receipts": {"Sink[0]": {"moves": [], "part": 0}}, "failures": {}}','[[1, 1, 1798884606.1173618, 1798884606.1197684, 318], [2, 1, 1798884606.224308, 1798884606.226438, 320]]');
+INSERT INTO "checkpoints" VALUES('a299e9d4539142ba8959cace1871c790',1,0,'{"format": 1, "sequence": 2, "position": [0, 2], "counts": {"Source[0]": {"default.default.default": [2, 8]}, "Sink[0]": {"default.default.default": [2, 8]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798884606.4426737, 1798884606.4453468, 190], [2, 1, 1798884606.4676175, 1798884606.4694877, 190]]');
+INSERT INTO "checkpoints" VALUES('60b098883527425aacac43c7d4fa4242',1,0,'{"format": 1, "sequence": 1, "position": {"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$J2H95hsDROy44MolnE5dwxpmdpgix1/408pvQ1ikSLXXgW5X4YZHh/i4IQllRZPF8z7MN2UO"}, "counts": {}, "receipts": {}, "failures": {}}','[[1, 1, 1798884607.4064555, 1798884607.4064555, 227]]');
+INSERT INTO "checkpoints" VALUES('ed077d1f8bef459099cc594086336435',1,0,'{"format": 1, "sequence": 3, "position": 3, "counts": {"Source[0]": {"orders": [30, 240]}, "Sink[0]": {"orders": [30, 240]}}, "receipts": {}, "failures": {}}','[[1, 1, 1798884607.7356603, 1798884607.7393882, 155], [2, 1, 1798884607.9857063, 1798884607.9880419, 157], [3, 1, 1798884608.235769, 1798884608.2401197, 157]]');
 CREATE TABLE clients (
-	run_id TEXT NOT NULL, 
-	heard_at DOUBLE NOT NULL, 
-	PRIMARY KEY (run_id), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    heard_at DOUBLE NOT NULL,
+    PRIMARY KEY (run_id),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 CREATE TABLE cluster_key (
-	id INTEGER NOT NULL, 
-	certificate TEXT NOT NULL, 
-	private_key TEXT NOT NULL, 
-	PRIMARY KEY (id)
+    id INTEGER NOT NULL,
+    certificate TEXT NOT NULL,
+    private_key TEXT NOT NULL,
+    PRIMARY KEY (id)
 );
 CREATE TABLE cluster_samples (
-	number BIGINT NOT NULL, 
-	at DOUBLE NOT NULL, 
-	rows BIGINT NOT NULL, 
-	bytes BIGINT NOT NULL, 
-	lag_seconds DOUBLE, 
-	PRIMARY KEY (number)
+    number BIGINT NOT NULL,
+    at DOUBLE NOT NULL,
+    rows BIGINT NOT NULL,
+    bytes BIGINT NOT NULL,
+    lag_seconds DOUBLE,
+    PRIMARY KEY (number)
 );
-INSERT INTO "cluster_samples" VALUES(0,1.79888174835249972345e+09,0,0,NULL);
+INSERT INTO "cluster_samples" VALUES(0,1.79888460401182746894e+09,0,0,NULL);
 CREATE TABLE courses (
-	run_id TEXT NOT NULL, 
-	workflow_id TEXT NOT NULL, 
-	version INTEGER NOT NULL, 
-	"trigger" TEXT NOT NULL, 
-	logical_time DOUBLE NOT NULL, 
-	start JSON NOT NULL, 
-	is_dry BOOLEAN NOT NULL, 
-	backfill TEXT, 
-	round INTEGER NOT NULL, 
-	round_began_at DOUBLE, 
-	halt INTEGER NOT NULL, 
-	focus JSON, 
-	is_overdue BOOLEAN NOT NULL, 
-	outputs JSON NOT NULL, 
-	created_at DOUBLE NOT NULL, 
-	PRIMARY KEY (run_id), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE, 
-	FOREIGN KEY(workflow_id) REFERENCES workflows (id)
+    run_id TEXT NOT NULL,
+    workflow_id TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    "trigger" TEXT NOT NULL,
+    logical_time DOUBLE NOT NULL,
+    start JSON NOT NULL,
+    is_dry BOOLEAN NOT NULL,
+    backfill TEXT,
+    round INTEGER NOT NULL,
+    round_began_at DOUBLE,
+    halt INTEGER NOT NULL,
+    focus JSON,
+    is_overdue BOOLEAN NOT NULL,
+    outputs JSON NOT NULL,
+    created_at DOUBLE NOT NULL,
+    PRIMARY KEY (run_id),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE,
+    FOREIGN KEY(workflow_id) REFERENCES workflows (id)
 );
-INSERT INTO "courses" VALUES('dea5bbe8345b4a3e928c47918a3e5f9f','2b7d40dc85a448e088163ff5e09bdd9f',1,'schedule',1798881751.0,'{"format": 1, "values": {}, "inherited": {}, "steps": null, "priority": null, "failure_strategy": null, "worker_group": null, "chain": 0, "ancestors": [], "is_restricted": false}',0,NULL,1,1.79888175121099257473e+09,0,NULL,0,'{}',1.79888175119030070299e+09);
-INSERT INTO "courses" VALUES('f9ca82730f4c437abf31a57734bfb57e','2b7d40dc85a448e088163ff5e09bdd9f',2,'manual',1740787200.0,'{"format": 1, "values": {"word": [null, ["******", true]]}, "inherited": {}, "steps": null, "priority": null, "failure_strategy": null, "worker_group": null, "chain": 0, "ancestors": [], "is_restricted": false, "$sealed": "$qanat1$ada5f4ad0907$okM0demcn0cuFZAwS8lnJGFOGw6/ukYAjtsXowoGUpPTzgjx3t1Y51mE1Mz52AV4NPAEr0jmXV0uNNE8XR8MTB30eGPyRRw/skHOp74kd4oaB04/mSIgoLuURe1imNSvOGtC5GK84fF6Jd+X6BrU5V59qbHXeHAoRPdMJduie7EYjkyXz/d+atiEmdie44nfQ6jYM0aCcpA0myexeKubS/xJutVkTJObpEyy6l0qUfUdn5tq9awrwZIB82jcYbJctcyMQHpc9j2MzD7ZTKTd7jSBe+AN4+HRSKtf2DKONtoTAzN3lYDq0HQ+Ayiw"}',0,NULL,1,1.79888175140546178812e+09,0,NULL,0,'{}',1.79888175138677978513e+09);
+INSERT INTO "courses" VALUES('e94b35adda87424697994797eee93e43','5b9fc7cdc8dd4886b49d8abf904490a1',1,'schedule',1798884607.0,'{"format": 1, "values": {}, "inherited": {}, "steps": null, "priority": null, "failure_strategy": null, "worker_group": null, "chain": 0, "ancestors": [], "is_restricted": false}',0,NULL,1,1.79888460725156879428e+09,0,NULL,0,'{}',1.79888460723732328413e+09);
+INSERT INTO "courses" VALUES('e82614e6cd22443083c0690d75238ad4','5b9fc7cdc8dd4886b49d8abf904490a1',2,'manual',1740787200.0,'{"format": 1, "values": {"word": [null, ["******", true]]}, "inherited": {}, "steps": null, "priority": null, "failure_strategy": null, "worker_group": null, "chain": 0, "ancestors": [], "is_restricted": false, "$sealed": "$qanat1$ada5f4ad0907$5SxxugyZZKrRg8EYE6xXe+ZeoM2vnq4ejqV6erHbm9yi2gNOsu2oTCIi3IWchAqP/VRYoE/5kl+PkURAFxBzsFTBMfu13VTqSwwsU78fzpAOT+5ntxyrfVdD7V66JHG/xH/Xl17lWAuc+iwCxVp2gqq1mtDdoihlDP4G10VVYBP5uFAKl5m56FPHzFbInvni3WXYsSiU5M2pDdDu7WD9YD+BAZJYK0vUerYbhHsc159kpj1i+ZcOjnYbUo64pCslWoBWRRwbVP2e9Zs31QOTe0ZLpDARWqKs7pei8vU+R86CFXqgmDNxjwHj9d+V"}',0,NULL,1,1.79888460739054465301e+09,0,NULL,0,'{}',1.798884607383361578e+09);
 CREATE TABLE cursors (
-	name TEXT NOT NULL, 
-	version INTEGER NOT NULL, 
-	tables JSON NOT NULL, 
-	run_id TEXT, 
-	changed_at DOUBLE NOT NULL, 
-	PRIMARY KEY (name)
+    name TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    tables JSON NOT NULL,
+    run_id TEXT,
+    changed_at DOUBLE NOT NULL,
+    PRIMARY KEY (name)
 );
-INSERT INTO "cursors" VALUES('sync',3,'{"format": 1, "run_id": "b74bacbc78024a489eee553b1804d46e", "pipeline": 1, "cursors": {"orders": {"column": "id", "value": "60", "state": {"top": "60", "floor": "-940", "seen": "zLxfaQitGJU6/kaO45NC8EfOeyViD4YtEGkq9JGMDyrJbiiI3abF3S2rfzPgE045YovUASfTHBBOAnrTdAsEmh03qkMCSGH6ws5xZojO5g8OqU6+bCk4VUgriDB74LnKWFWn7ID25yMunOIHyck5bPLjtcWnqw24T1FnopblKiOFcChnlsssND8BK6qcKWwmg4tLmbGzTP9u686Xd+g7rJ2uy7zGn13X7M6fBcNhO94jkZShmWAJjPfHeIoICSOIl1nINyHX7+MNBYELJD8nYJ37TPUQH5gGrNxF8gfn0T9d82cI6EQ5P61RNmxglrIb51rgCbf3DchzujoBNgbqhSD1/vOoHP8UUp7ipQXb3Z42T3SIvlfefSd7BjZyLqZoQYz3wkfhKGk2PTjlNHMLjZ2OVDWR4X7ayyB2WhJvBbKkjw6hs8FFCwjuA8qIQ+wxi3WhhxizTb0HvL8vOo9KUCRFrEz4f3uGXBX/YiFPBgpbkm/XELgx3LqPX0DQNsw7z4nGOUiBurhEA9ebfKONyr0DcYslAZqck81QXADIH3KUVCN/k6vdjKDdWgy/CVOACq9X5AIU64rlgAZrLzf3wXmdXV3bKIK9AD2oNFj5spW43GpWEnFTyfU11c119CVF", "columns": ["id"], "places": ["synced"], "types": ["bigint"], "written": ["id"]}, "owed": [], "is_edited": false, "earlier_state": null, "is_outdated": false}}}',NULL,1.79888174897820234295e+09);
+INSERT INTO "cursors" VALUES('sync',3,'{"format": 1, "run_id": "558492edf704483881a1080d9e778474", "pipeline": 1, "cursors": {"orders": {"column": "id", "value": "60", "state": {"top": "60", "floor": "-940", "seen": "zLxfaQitGJU6/kaO45NC8EfOeyViD4YtEGkq9JGMDyrJbiiI3abF3S2rfzPgE045YovUASfTHBBOAnrTdAsEmh03qkMCSGH6ws5xZojO5g8OqU6+bCk4VUgriDB74LnKWFWn7ID25yMunOIHyck5bPLjtcWnqw24T1FnopblKiOFcChnlsssND8BK6qcKWwmg4tLmbGzTP9u686Xd+g7rJ2uy7zGn13X7M6fBcNhO94jkZShmWAJjPfHeIoICSOIl1nINyHX7+MNBYELJD8nYJ37TPUQH5gGrNxF8gfn0T9d82cI6EQ5P61RNmxglrIb51rgCbf3DchzujoBNgbqhSD1/vOoHP8UUp7ipQXb3Z42T3SIvlfefSd7BjZyLqZoQYz3wkfhKGk2PTjlNHMLjZ2OVDWR4X7ayyB2WhJvBbKkjw6hs8FFCwjuA8qIQ+wxi3WhhxizTb0HvL8vOo9KUCRFrEz4f3uGXBX/YiFPBgpbkm/XELgx3LqPX0DQNsw7z4nGOUiBurhEA9ebfKONyr0DcYslAZqck81QXADIH3KUVCN/k6vdjKDdWgy/CVOACq9X5AIU64rlgAZrLzf3wXmdXV3bKIK9AD2oNFj5spW43GpWEnFTyfU11c119CVF", "columns": ["id"], "places": ["synced"], "types": ["bigint"], "written": ["id"]}, "owed": [], "is_edited": false, "earlier_state": null, "is_outdated": false}}}',NULL,1.79888460464716458319e+09);
 CREATE TABLE definitions (
-	workflow_id TEXT NOT NULL, 
-	version INTEGER NOT NULL, 
-	definition JSON NOT NULL, 
-	applied_at DOUBLE NOT NULL, 
-	PRIMARY KEY (workflow_id, version), 
-	FOREIGN KEY(workflow_id) REFERENCES workflows (id) ON DELETE CASCADE
+    workflow_id TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    definition JSON NOT NULL,
+    applied_at DOUBLE NOT NULL,
+    PRIMARY KEY (workflow_id, version),
+    FOREIGN KEY(workflow_id) REFERENCES workflows (id) ON DELETE CASCADE
 );
-INSERT INTO "definitions" VALUES('2b7d40dc85a448e088163ff5e09bdd9f',1,'{"format": 1, "workflow": {"name": "w", "schedule": "* * * * * ?", "timezone": "UTC"}, "tasks": [{"name": "a", "task_type": "Shell", "command": "******"}], "$sealed": "$qanat1$ada5f4ad0907$mvIwTfND5rgXPUmIb0tdrdl63KnKLUAIcFCDCBuYlex//Nj5XKY2NcKHbtjNiYaMqCoAGpBy+b4zhr3cGgTbONFTdbP5+yjHsG2MSSdToxjZAuacFIKt2XHK/p+i6Z4KbCXL5Y/yF/BBQSTrBdSvr/5NEmI0VTxkmvxfgIOT1fsd7SdXqMStQK/B5dDTVVBy6f4IDAPfQlLuJhMs6miqMezEblyYeRp6OG82iPuvqDmhWik67Q=="}',1.79888175095926928516e+09);
-INSERT INTO "definitions" VALUES('2b7d40dc85a448e088163ff5e09bdd9f',2,'{"format": 1, "workflow": {"name": "w", "schedule": "0 0 0 1 1 ? 2199", "timezone": "UTC"}, "tasks": [{"name": "count", "task_type": "Shell", "command": "******"}, {"name": "load", "deps": ["count"], "pool": "loads", "task_type": "SeaTunnel", "job": "load.json"}, {"name": "tell", "deps": ["load"], "task_type": "Shell", "command": "******"}], "$sealed": "$qanat1$ada5f4ad0907$UyBtjFE1nCI4nvPNOxTa22jReo2Z7CY/FCMrvIl1wv8ZwUUwCnKz4xyrNLt8ljhD2Ns4r0fC7NntkhY4GtQWQmRddeDEpB3zAnK63YkR9//9w2tx+3dludp99LNKsw5nYnPlzTgrMG41bb2ysSHWNcv8TtJEo6zvJIEjKJ23yTm/okrJX8eEI/5NXkmhEaN/G5wHxgfzw+jGDo4HcB4ODOb6jGx8rDamqouMV3VaJKbvgtUIkN5+/emZ/eTBBLXbJSvd6gyJH80zSBWVQqOLAP3sb7221RpKxm+ZtBldapPGHC/Kvlj4sObhC3HKcbnfQozXe+YZFZXUWzqqyFQPT2QDmpnj82D47kZuC8lzZkI718NcVv1w66Lcga6TFMf4tJbW+GLwV11TECx3Qvo9xzR/idEAPBVU1OEPxLxwWY8NdYS7shXyOspOy0TfuZ+JQ+hNBzg6Q6kKIk0YDYI60gWwycL+aKvY/gt98En+ugov1WYRh5gpv10e49dKvUA/7JFlmhmvqCozJit+H48RGBp4SPd6gOosSHmLRo3RJgOofWsKME+Q7ZgZmXSZl+xqSQNlQbxhdnVsUYKKJSYBvqiz8BN2Tu5ufp18bhWwbiEAJGR+qKoEK7iq9Esms7U1MX8yMliouHLj/xaAbueQBDq/W+yuihTnvmBv3kRamTMr5Fy+PVaroYfuNwU9tjfZKDfennBN1kj1iktP+f59thG7q58hLYjZiv1kjMZWOmyWdcqQ/5R/H4eS"}',1.79888175125761532778e+09);
+INSERT INTO "definitions" VALUES('5b9fc7cdc8dd4886b49d8abf904490a1',1,'{"format": 1, "workflow": {"name": "w", "schedule": "* * * * * ?", "timezone": "UTC"}, "tasks": [{"name": "a", "task_type": "Shell", "command": "******"}], "$sealed": "$qanat1$ada5f4ad0907$Z/X0hr3RifKhq2hLppCzRNGX3x8VHq/z3GoZ9OWG05LBwgm06v/B9fiolMasqBX0GxLiUjCjHIl+KEQ/E2czTCR0H62fYIP0VYL8iUfkTAtBNDnbDM36F12m6yqFTp0OS2dvQvjg9cC3nLVIFEF1RosNpyx2tk1n4QPY2NS2bBoKNYiBO30LlEMuf3OCRXF0JuhojSEe01g2xgxnkusW706PhoC0Xpgk8/odYsqtrGPLy8E62g=="}',1.7988846065004401207e+09);
+INSERT INTO "definitions" VALUES('5b9fc7cdc8dd4886b49d8abf904490a1',2,'{"format": 1, "workflow": {"name": "w", "schedule": "0 0 0 1 1 ? 2199", "timezone": "UTC"}, "tasks": [{"name": "count", "task_type": "Shell", "command": "******"}, {"name": "load", "deps": ["count"], "pool": "loads", "task_type": "SeaTunnel", "job": "load.json"}, {"name": "tell", "deps": ["load"], "task_type": "Shell", "command": "******"}], "$sealed": "$qanat1$ada5f4ad0907$5RnWF6B5a2qAIyKWKnLbqyYw9k3H/bM4nFB6w96UARkmLYMM95wPghHcj3RsTHvI/CFOjaDchTDO2TwWCYLDl8rxijMcEWaeqHkywg3PJ7ug5nWyxPXFD2I18kY9vNypV0yBuoW3w1zOqxnMZFS2SFow3SnWThAYVQEi2pjrpvXjrZdmm+TwBBbO+TmUr5UzmC9eSq9cUY0tCGbuhOKLkU4o4Ok+iEVL0QARrOWbz9qV7s3I3GoPEl1+NmWIZ0K4AevWqAASpjbsuuZWrkNfWadLSEH4Loh8Xl7xErGKnCGu7yhJIeMXXpX89VQxPcvxzrCzDFetG62xb96cQQoD9zpP66PaaO7ko7Y+bYSz7/wUL3csgRUC/zzeQNdB5qD/SnnQN6tbT8da8eXNzg9v9mx1xTjnnl85VBju2G0NGOJX5AROiAi4cUmm1y5re6MkntLFGkueDDnku0606ZmM/n407d7/zZ32UIcXe2fPhLJiOKAF7Bo/2LV5HFYlEtXS9zbGjGZ4IdETWiM5voCGD7WYsUktjTzUZMj9nss0ww1mNbcU/HxqAblIGZGhFZLjr95YS/zEIZ70gUKP6vKwLjqVWnNC0bTCKiAn3ZDtK70fTyn7ACpprpT5gleRI0BqLaygSSiSc5MpP8FrJH3QieAtzRhq5MKtVfYg0RPrRk93hg6xoP76FyiXK2XhSRuHs8KiMxdlWOLJF45GATlf7LciRKVm8Xt4IQEncpRy40DIwA7P1IS3iefR"}',1.7988846072854290008e+09);
 CREATE TABLE events (
-	id INTEGER NOT NULL, 
-	run_id TEXT NOT NULL, 
-	at DOUBLE NOT NULL, 
-	message TEXT NOT NULL, 
-	PRIMARY KEY (id), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    id INTEGER NOT NULL,
+    run_id TEXT NOT NULL,
+    at DOUBLE NOT NULL,
+    message TEXT NOT NULL,
+    PRIMARY KEY (id),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "events" VALUES(1,'5d7c2350b13b4dd8841e37f1b5647511',1.79888175051818823817e+09,'asked to stop');
-INSERT INTO "events" VALUES(2,'4c539e92ac3c40f1a4f297c4fa96e256',1.79888175091361260417e+09,'asked to stop with a savepoint');
-INSERT INTO "events" VALUES(3,'f9ca82730f4c437abf31a57734bfb57e',1.79888175260158634182e+09,'step load failed: load.json:1:189: Sink[0]-Jdbc: table loaded: full');
+INSERT INTO "events" VALUES(1,'bae2f1cddf254b8fb4e18579fa0121e8',1.79888460614550423619e+09,'asked to stop');
+INSERT INTO "events" VALUES(2,'a299e9d4539142ba8959cace1871c790',1.79888460645474171631e+09,'asked to stop with a savepoint');
+INSERT INTO "events" VALUES(3,'e82614e6cd22443083c0690d75238ad4',1.79888460849698424343e+09,'step load failed: load.json:1:189: Sink[0]-Jdbc: table loaded: full');
 CREATE TABLE files (
-	workflow_id TEXT NOT NULL, 
-	digest TEXT NOT NULL, 
-	content BLOB NOT NULL, 
-	PRIMARY KEY (workflow_id, digest), 
-	FOREIGN KEY(workflow_id) REFERENCES workflows (id) ON DELETE CASCADE
+    workflow_id TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    content BLOB NOT NULL,
+    PRIMARY KEY (workflow_id, digest),
+    FOREIGN KEY(workflow_id) REFERENCES workflows (id) ON DELETE CASCADE
 );
-INSERT INTO "files" VALUES('2b7d40dc85a448e088163ff5e09bdd9f','$qanat1$ada5f4ad0907$63cfb088ca544e76e9320938fc1638f22f41d5bc4438ea943ec39c33b7577650',X'002471616E6174312461646135663461643039303724ED393840B558C3F8C6FD86273ECEDCCCB44E0E4774229A7F9D38C7968D798C0B4ED9084BB2FEE4D2226D65E62F1F85537D356586CFB22CDAD5C16EBDD7A723959A020C549026CD8AEAAC8973AE7B7731291AE1C5554B1C0A21A899231FB9648311C81F8E3A6C5580259F1BCDD5C293739270DCD568205A60F64AE983A99F281665DE57EECCDDA5E8148BC360702F90ACB3C47413E7FB5DF22E9CF7977DDE0751E7DC19C6A119E57B4689BBF590079924726DFF488672C42A70C486E12B2C8ED9B50D1318F6FEDCD8222E74FE7BBD8046408D63A7F9398049FBF05FE5962BAEED3DE492F22250BDC3AE9AA623D862B8E125C476AFA1AEF09E53130403A4B057619E95CF33FA14A0CB31B8C6FEF5C48ED7EBFB6937307EFB5069D52D9D35D5B235FA15EC058E5E008CC45BBB3DC24694C4030660A8FB84F5F7E7C4B1663E840D558E31FB1EFC259E9CD852C806DD5209DE62994494220DB7470DEB');
+INSERT INTO "files" VALUES('5b9fc7cdc8dd4886b49d8abf904490a1','$qanat1$ada5f4ad0907$63cfb088ca544e76e9320938fc1638f22f41d5bc4438ea943ec39c33b7577650',X'002471616E6174312461646135663461643039303724D5632EB30874A51F759AF0BC257BAE0D4779CBB638B47110D1DC33BD6E5D3A8ACF8B9DBA1FBA2C1031CD3CCE5832CC99237A7058A9CC9841330253756BD6BD26750DD43ECE32E14EE2E65A4C4BAB26231690FE4D5E90E9ECB9C8F549A91BE5AD36207B6ABE2491B70ED1E5F8F6F3729C039D9C14D421C769E8387A9E3EDBF894246B4A0EE759603E65E800CB2C444BBD8085C8E2AB819A2D2FA82E8C9D4C32CF3E937C7F62273AA0E6955BE8FC688B3A8327102BCF76ED9CEBAE1BE7809DB070B2C87896A129D80F801790442E5B2CBCE7A5875CD611831A614DAA45A0C312BEDFB9BCC9C5D3BD50D248911FF95879CD498D4583876005AF66956CB1A36D5C74B1422F99F1A6A20436857512EC5850AF8E81E43EDC766352F920D71F6E7A0BF6AD4154D40A4F57E518B2B4506260560F1F4568D4CA9909EC077286B9E7E27AB7A8DE906DF7871099AA069787F3FC457B3F5CB82A0EC6776FB3DE');
 CREATE TABLE key_ids (
-	id TEXT NOT NULL, 
-	PRIMARY KEY (id)
+    id TEXT NOT NULL,
+    PRIMARY KEY (id)
 );
 INSERT INTO "key_ids" VALUES('ada5f4ad0907');
 CREATE TABLE lag_alerts (
-	run_id TEXT NOT NULL, 
-	channel TEXT NOT NULL, 
-	PRIMARY KEY (run_id, channel), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    PRIMARY KEY (run_id, channel),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 CREATE TABLE leader (
-	term BIGINT NOT NULL, 
-	worker TEXT, 
-	heard_at DOUBLE NOT NULL, 
-	began_at DOUBLE NOT NULL, 
-	policy JSON, scheduler TEXT, 
-	PRIMARY KEY (term)
+    term BIGINT NOT NULL,
+    worker TEXT,
+    heard_at DOUBLE NOT NULL,
+    began_at DOUBLE NOT NULL,
+    policy JSON, scheduler TEXT,
+    PRIMARY KEY (term)
 );
-INSERT INTO "leader" VALUES(1,NULL,1.79888175240898132321e+09,1.7988817483345136642e+09,'{"format": 1, "strategy": "WAIT", "queue_limit": 20000, "connection_cap": 32, "connection_caps": {}, "min_free_bytes": 268435456, "history_seconds": 3162240000.0, "checkpoint_interval_seconds": null, "checkpoint_timeout_seconds": null, "allocation": "SLOT_RATIO"}',NULL);
+INSERT INTO "leader" VALUES(1,NULL,1.79888460855036664016e+09,1.79888460396826386448e+09,'{"format": 1, "strategy": "WAIT", "queue_limit": 20000, "connection_cap": 32, "connection_caps": {}, "min_free_bytes": 268435456, "history_seconds": 3162240000.0, "checkpoint_interval_seconds": null, "checkpoint_timeout_seconds": null, "allocation": "SLOT_RATIO"}',NULL);
 CREATE TABLE lost_nodes (
-	id INTEGER NOT NULL, 
-	place TEXT NOT NULL, 
-	name TEXT NOT NULL, 
-	cause TEXT NOT NULL, 
-	at DOUBLE NOT NULL, 
-	PRIMARY KEY (id)
+    id INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    name TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    at DOUBLE NOT NULL,
+    PRIMARY KEY (id)
 );
 CREATE TABLE missed_ticks (
-	workflow_id TEXT NOT NULL, 
-	first DOUBLE NOT NULL, 
-	last DOUBLE NOT NULL, 
-	count INTEGER NOT NULL, 
-	policy TEXT NOT NULL, 
-	PRIMARY KEY (workflow_id, first), 
-	FOREIGN KEY(workflow_id) REFERENCES workflows (id) ON DELETE CASCADE
+    workflow_id TEXT NOT NULL,
+    first DOUBLE NOT NULL,
+    last DOUBLE NOT NULL,
+    count INTEGER NOT NULL,
+    policy TEXT NOT NULL,
+    PRIMARY KEY (workflow_id, first),
+    FOREIGN KEY(workflow_id) REFERENCES workflows (id) ON DELETE CASCADE
 );
 CREATE TABLE outbox (
-	id INTEGER NOT NULL, 
-	channel TEXT NOT NULL, 
-	occasion TEXT NOT NULL, 
-	title TEXT NOT NULL, 
-	body TEXT NOT NULL, 
-	created_at DOUBLE NOT NULL, 
-	due_at DOUBLE, 
-	tries INTEGER NOT NULL, 
-	sent_at DOUBLE, 
-	error TEXT, 
-	PRIMARY KEY (id)
+    id INTEGER NOT NULL,
+    channel TEXT NOT NULL,
+    occasion TEXT NOT NULL,
+    title TEXT NOT NULL,
+    body TEXT NOT NULL,
+    created_at DOUBLE NOT NULL,
+    due_at DOUBLE,
+    tries INTEGER NOT NULL,
+    sent_at DOUBLE,
+    error TEXT,
+    PRIMARY KEY (id)
 );
 CREATE TABLE pipelines (
-	run_id TEXT NOT NULL, 
-	number INTEGER NOT NULL, 
-	share_count INTEGER, 
-	prepared JSON, follower_count INTEGER, 
-	PRIMARY KEY (run_id, number), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    share_count INTEGER,
+    prepared JSON, follower_count INTEGER,
+    PRIMARY KEY (run_id, number),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "pipelines" VALUES('b74bacbc78024a489eee553b1804d46e',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "((((qanat_rows.`id` >= -940 AND NOT ((qanat_rows.`id` = '''')) AND qanat_rows.`id` <= 60 AND NOT ((qanat_rows.`id` = ''''))) OR (((qanat_rows.`id` = ''''))))))", ["id"], "zLxfaQitGJU6/kaO45NC8EfOeyViD4YtEGkq9JGMDyrJbiiI3abF3S2rfzPgE045YovUASfTHBBOAnrTdAsEmh03qkMCSGH6ws5xZojO5g8OqU6+bCk4VUgriDB74LnKWFWn7ID25yMunOIHyck5bPLjtcWnqw24T1FnopblKiOFcChnlsssND8BK6qcKWwmg4tLmbGzTP9u686Xd+g7rJ2uy7zGn13X7M6fBcNhO94jkZShmWAJjPfHeIoICSOIl1nINyHX7+MNBYELJD8nYJ37TPUQH5gGrNxF8gfn0T9d82cI6EQ5P61RNmxglrIb51rgCbf3DchzujoBNgbqhSD1/vOoHP8UUp7ipQXb3Z42T3SIvlfefSd7BjZyLqZoQYz3wkfhKGk2PTjlNHMLjZ2OVDWR4X7ayyB2WhJvBbKkjw6hs8FFCwjuA8qIQ+wxi3WhhxizTb0HvL8vOo9KUCRFrEz4f3uGXBX/YiFPBgpbkm/XELgx3LqPX0DQNsw7z4nGOUiBurhEA9ebfKONyr0DcYslAZqck81QXADIH3KUVCN/k6vdjKDdWgy/CVOACq9X5AIU64rlgAZrLzf3wXmdXV3bKIK9AD2oNFj5spW43GpWEnFTyfU11c119CVF"], [0, "qanat_rows.`id` < -940 AND NOT ((qanat_rows.`id` = ''''))"]]}, "estimated_rows": null, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "synced"}}}, "failed": {"Source[0]": {}}, "cursors": {"Source[0]": {"orders": {"column": "id", "value": "60", "state": {"top": "60", "floor": "-940", "seen": "zLxfaQitGJU6/kaO45NC8EfOeyViD4YtEGkq9JGMDyrJbiiI3abF3S2rfzPgE045YovUASfTHBBOAnrTdAsEmh03qkMCSGH6ws5xZojO5g8OqU6+bCk4VUgriDB74LnKWFWn7ID25yMunOIHyck5bPLjtcWnqw24T1FnopblKiOFcChnlsssND8BK6qcKWwmg4tLmbGzTP9u686Xd+g7rJ2uy7zGn13X7M6fBcNhO94jkZShmWAJjPfHeIoICSOIl1nINyHX7+MNBYELJD8nYJ37TPUQH5gGrNxF8gfn0T9d82cI6EQ5P61RNmxglrIb51rgCbf3DchzujoBNgbqhSD1/vOoHP8UUp7ipQXb3Z42T3SIvlfefSd7BjZyLqZoQYz3wkfhKGk2PTjlNHMLjZ2OVDWR4X7ayyB2WhJvBbKkjw6hs8FFCwjuA8qIQ+wxi3WhhxizTb0HvL8vOo9KUCRFrEz4f3uGXBX/YiFPBgpbkm/XELgx3LqPX0DQNsw7z4nGOUiBurhEA9ebfKONyr0DcYslAZqck81QXADIH3KUVCN/k6vdjKDdWgy/CVOACq9X5AIU64rlgAZrLzf3wXmdXV3bKIK9AD2oNFj5spW43GpWEnFTyfU11c119CVF", "columns": ["id"], "places": ["synced"], "types": ["bigint"], "written": ["id"]}, "owed": [], "is_edited": false, "earlier_state": null, "is_outdated": false}}}, "replaced": {"Source[0]": []}}',0);
-INSERT INTO "pipelines" VALUES('3c0c2602076c492cbfebd4413ae62a3f',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "(`id`) < (11)"], [0, "(`id`) >= (11) AND (`id`) < (21)"], [0, "(`id`) >= (21) AND (`id`) < (31)"], [0, "(`id`) >= (31) AND (`id`) < (41)"], [0, "(`id`) >= (41) AND (`id`) < (51)"], [0, "(`id`) >= (51)"]]}, "estimated_rows": 60, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "failed"}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
-INSERT INTO "pipelines" VALUES('5d7c2350b13b4dd8841e37f1b5647511',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "(`id`) < (11)"], [0, "(`id`) >= (11) AND (`id`) < (21)"], [0, "(`id`) >= (21) AND (`id`) < (31)"], [0, "(`id`) >= (31) AND (`id`) < (41)"], [0, "(`id`) >= (41) AND (`id`) < (51)"], [0, "(`id`) >= (51)"]]}, "estimated_rows": 60, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "files are staged, and shown once a checkpoint lists them"}, "state": {"orders": ["/the-working-folder/export", "/the-working-folder/export"]}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
-INSERT INTO "pipelines" VALUES('4c539e92ac3c40f1a4f297c4fa96e256',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": "default", "schema": "default", "name": "default"}, "columns": [{"name": "id", "type": {"kind": "int", "precision": null, "scale": null, "children": [], "names": []}, "nullable": true, "length": null, "scale": null, "default": null, "comment": null, "native": null, "collation": null, "generated": false, "sink_type": null}], "keys": [], "comment": null, "catalog": "File", "zone": null, "server": "file://somewhere/the-working-folder/inbox", "origins": [], "replaces_target": false}], "Sink[0]": [{"path": {"database": "default", "schema": "default", "name": "default"}, "columns": [{"name": "id", "type": {"kind": "int", "precision": null, "scale": null, "children": [], "names": []}, "nullable": true, "length": null, "scale": null, "default": null, "comment": null, "native": null, "collation": null, "generated": false, "sink_type": null}], "keys": [], "comment": null, "catalog": "File", "zone": null, "server": "file://somewhere/the-working-folder/inbox", "origins": [], "replaces_target": false}]}, "shares": [["Source[0]", {"work": {"tables": "eJx1zMsOgyAQBdB/mTU+QATxV4gLH9iaIjSKfcT474W2mzaBxTC5OXPlDq7ttIIaBjW2m3bp3w8IRqsHtXiSubNK7na5TOaUfNJsMp19ZF71Vm+zWaGWO5h2DpXT4HP3vPp9B380hMw4OI7Gt05aBS0BkB85Tvv1BohghLmoqgpzylJelIJy1iAJ+AuK/BewnAgaAIkCwd4NRQwUnPAAaAxQKkgAZQyUuGz8O5oXqVxcNw==", "rows_per_mark": 1, "bytes_per_mark": null}, "estimated_rows": null, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "saved"}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
-INSERT INTO "pipelines" VALUES('7601e9275e6544c4a485aa64b994c610',1,NULL,NULL,NULL);
-INSERT INTO "pipelines" VALUES('658d0f368e0645c9aa134ef7e06320c0',1,NULL,NULL,NULL);
-INSERT INTO "pipelines" VALUES('4896030ba0c54756adb2e069bc28a0e2',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2230523", "origins": [], "replaces_target": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "(`id`) < (11)"], [0, "(`id`) >= (11) AND (`id`) < (21)"], [0, "(`id`) >= (21) AND (`id`) < (31)"], [0, "(`id`) >= (31) AND (`id`) < (41)"], [0, "(`id`) >= (41) AND (`id`) < (51)"], [0, "(`id`) >= (51)"]]}, "estimated_rows": 60, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "loaded"}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
+INSERT INTO "pipelines" VALUES('558492edf704483881a1080d9e778474',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "((((qanat_rows.`id` >= -940 AND NOT ((qanat_rows.`id` = '''')) AND qanat_rows.`id` <= 60 AND NOT ((qanat_rows.`id` = ''''))) OR (((qanat_rows.`id` = ''''))))))", ["id"], "zLxfaQitGJU6/kaO45NC8EfOeyViD4YtEGkq9JGMDyrJbiiI3abF3S2rfzPgE045YovUASfTHBBOAnrTdAsEmh03qkMCSGH6ws5xZojO5g8OqU6+bCk4VUgriDB74LnKWFWn7ID25yMunOIHyck5bPLjtcWnqw24T1FnopblKiOFcChnlsssND8BK6qcKWwmg4tLmbGzTP9u686Xd+g7rJ2uy7zGn13X7M6fBcNhO94jkZShmWAJjPfHeIoICSOIl1nINyHX7+MNBYELJD8nYJ37TPUQH5gGrNxF8gfn0T9d82cI6EQ5P61RNmxglrIb51rgCbf3DchzujoBNgbqhSD1/vOoHP8UUp7ipQXb3Z42T3SIvlfefSd7BjZyLqZoQYz3wkfhKGk2PTjlNHMLjZ2OVDWR4X7ayyB2WhJvBbKkjw6hs8FFCwjuA8qIQ+wxi3WhhxizTb0HvL8vOo9KUCRFrEz4f3uGXBX/YiFPBgpbkm/XELgx3LqPX0DQNsw7z4nGOUiBurhEA9ebfKONyr0DcYslAZqck81QXADIH3KUVCN/k6vdjKDdWgy/CVOACq9X5AIU64rlgAZrLzf3wXmdXV3bKIK9AD2oNFj5spW43GpWEnFTyfU11c119CVF"], [0, "qanat_rows.`id` < -940 AND NOT ((qanat_rows.`id` = ''''))"]]}, "estimated_rows": null, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "synced"}}}, "failed": {"Source[0]": {}}, "cursors": {"Source[0]": {"orders": {"column": "id", "value": "60", "state": {"top": "60", "floor": "-940", "seen": "zLxfaQitGJU6/kaO45NC8EfOeyViD4YtEGkq9JGMDyrJbiiI3abF3S2rfzPgE045YovUASfTHBBOAnrTdAsEmh03qkMCSGH6ws5xZojO5g8OqU6+bCk4VUgriDB74LnKWFWn7ID25yMunOIHyck5bPLjtcWnqw24T1FnopblKiOFcChnlsssND8BK6qcKWwmg4tLmbGzTP9u686Xd+g7rJ2uy7zGn13X7M6fBcNhO94jkZShmWAJjPfHeIoICSOIl1nINyHX7+MNBYELJD8nYJ37TPUQH5gGrNxF8gfn0T9d82cI6EQ5P61RNmxglrIb51rgCbf3DchzujoBNgbqhSD1/vOoHP8UUp7ipQXb3Z42T3SIvlfefSd7BjZyLqZoQYz3wkfhKGk2PTjlNHMLjZ2OVDWR4X7ayyB2WhJvBbKkjw6hs8FFCwjuA8qIQ+wxi3WhhxizTb0HvL8vOo9KUCRFrEz4f3uGXBX/YiFPBgpbkm/XELgx3LqPX0DQNsw7z4nGOUiBurhEA9ebfKONyr0DcYslAZqck81QXADIH3KUVCN/k6vdjKDdWgy/CVOACq9X5AIU64rlgAZrLzf3wXmdXV3bKIK9AD2oNFj5spW43GpWEnFTyfU11c119CVF", "columns": ["id"], "places": ["synced"], "types": ["bigint"], "written": ["id"]}, "owed": [], "is_edited": false, "earlier_state": null, "is_outdated": false}}}, "replaced": {"Source[0]": []}}',0);
+INSERT INTO "pipelines" VALUES('f96bd36369504ea89cc4fb33983bd672',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "(`id`) < (11)"], [0, "(`id`) >= (11) AND (`id`) < (21)"], [0, "(`id`) >= (21) AND (`id`) < (31)"], [0, "(`id`) >= (31) AND (`id`) < (41)"], [0, "(`id`) >= (41) AND (`id`) < (51)"], [0, "(`id`) >= (51)"]]}, "estimated_rows": 60, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "failed"}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
+INSERT INTO "pipelines" VALUES('bae2f1cddf254b8fb4e18579fa0121e8',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "(`id`) < (11)"], [0, "(`id`) >= (11) AND (`id`) < (21)"], [0, "(`id`) >= (21) AND (`id`) < (31)"], [0, "(`id`) >= (31) AND (`id`) < (41)"], [0, "(`id`) >= (41) AND (`id`) < (51)"], [0, "(`id`) >= (51)"]]}, "estimated_rows": 60, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "files are staged, and shown once a checkpoint lists them"}, "state": {"orders": ["/the-working-folder/export", "/the-working-folder/export"]}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
+INSERT INTO "pipelines" VALUES('a299e9d4539142ba8959cace1871c790',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": "default", "schema": "default", "name": "default"}, "columns": [{"name": "id", "type": {"kind": "int", "precision": null, "scale": null, "children": [], "names": []}, "nullable": true, "length": null, "scale": null, "default": null, "comment": null, "native": null, "collation": null, "generated": false, "sink_type": null}], "keys": [], "comment": null, "catalog": "File", "zone": null, "server": "file://somewhere/the-working-folder/inbox", "origins": [], "replaces_target": false, "is_bulk": false}], "Sink[0]": [{"path": {"database": "default", "schema": "default", "name": "default"}, "columns": [{"name": "id", "type": {"kind": "int", "precision": null, "scale": null, "children": [], "names": []}, "nullable": true, "length": null, "scale": null, "default": null, "comment": null, "native": null, "collation": null, "generated": false, "sink_type": null}], "keys": [], "comment": null, "catalog": "File", "zone": null, "server": "file://somewhere/the-working-folder/inbox", "origins": [], "replaces_target": false, "is_bulk": false}]}, "shares": [["Source[0]", {"work": {"tables": "eJx1zssOgyAQBdB/mTUqD1HqrxgXPrAlpdAo9hHjv3douzKRBUNuztxQrxDazmqoYNBju9iQ7iYQGL0d9IQkCxedPP10Ne6c/NLMuM6/MlS9t8vNzVDVK7j2FivNgHl43/G9Ai4NMXMBtq3BVmN11DUAwYuytJ8fQDgjrDwppfKC8lRKQakQDamB/YGge6AEj4AfASZpHoE4ApwJFUF+CMri+wd5BAQW4NmaD4FSW94=", "rows_per_mark": 1, "bytes_per_mark": null}, "estimated_rows": null, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "saved"}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
+INSERT INTO "pipelines" VALUES('eb6b3a9c65c74cc9a3f9350ec01b04a0',1,NULL,NULL,NULL);
+INSERT INTO "pipelines" VALUES('60b098883527425aacac43c7d4fa4242',1,NULL,NULL,NULL);
+INSERT INTO "pipelines" VALUES('ed077d1f8bef459099cc594086336435',1,1,'{"format": 1, "tables": {"Source[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}], "Sink[0]": [{"path": {"database": null, "schema": null, "name": "orders"}, "columns": [{"name": "id", "type": {"kind": "bigint", "precision": null, "scale": null, "children": [], "names": []}, "nullable": false, "length": null, "scale": null, "default": null, "comment": null, "native": "INTEGER", "collation": null, "generated": false, "sink_type": null}], "keys": [{"kind": "PRIMARY_KEY", "name": null, "columns": ["id"], "descending": []}], "comment": null, "catalog": "SQLite", "zone": "UTC", "server": "65024 2375801", "origins": [], "replaces_target": false, "is_bulk": false}]}, "shares": [["Source[0]", {"work": {"database": "shop.db", "queries": {"0": null}, "splits": [[0, "(`id`) < (11)"], [0, "(`id`) >= (11) AND (`id`) < (21)"], [0, "(`id`) >= (21) AND (`id`) < (31)"], [0, "(`id`) >= (31) AND (`id`) < (41)"], [0, "(`id`) >= (41) AND (`id`) < (51)"], [0, "(`id`) >= (51)"]]}, "estimated_rows": 60, "follows": false}]], "sinks": {"Sink[0]": {"guarantee": {"delivery": "exactly once", "reason": "rows commit with their checkpoint, in _qanat_commits"}, "state": {"commit_table": [null, null, "_qanat_commits"], "place": "loaded"}}}, "failed": {"Source[0]": {}}, "cursors": {}, "replaced": {}}',0);
 CREATE TABLE plans (
-	run_id TEXT NOT NULL, 
-	"plan" JSON NOT NULL, 
-	PRIMARY KEY (run_id), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    "plan" JSON NOT NULL,
+    PRIMARY KEY (run_id),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "plans" VALUES('b74bacbc78024a489eee553b1804d46e','{"format": 1, "settings": {"name": "sync", "is_streaming": false, "checkpoint_interval_seconds": null, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": null, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{\"incremental.column\": \"id\", \"table_path\": \"orders\", \"url\": \"jdbc:sqlite:shop.db\", \"split.size\": 10}", "at": "job:1:42", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": "sync", "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{\"url\": \"jdbc:sqlite:warehouse.db\", \"generate_sink_sql\": true, \"table\": \"synced\", \"enable_upsert\": false}", "at": "job:1:177", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"job.name": "sync"}}');
-INSERT INTO "plans" VALUES('3c0c2602076c492cbfebd4413ae62a3f','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{}", "at": "job:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{}", "at": "job:1:189", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}, "$sealed": "$qanat1$ada5f4ad0907$IQ0B0eG/tJid9IZ/QJ+i0yJFpy/DVYCaFn2AmYTtaYd7EvBlhrqmkM9PKFTMvAXOEG0cgqBv9GLGVpFLIRhLzPDb8OJo4856DCNTxQS4TuLXgk5UKVUDrjAQcE+1WKEmZUV4jH0GDoSUnOBSvJZllmahnbAA4yh5pxcaw/VU0j6avl9PVJsywSM1KI1NPIb0fB5jDus9nPc91AeDuHes9oiVto8lbU9UGhGwrxtpwfRVRpmjKpPuMMBhPvzA+K5f3uqs3oUIt3U2sGlfKaRex1d94vDIRWOjyu1jXT6wzhRipH8ikmW8EohkJikU85Q4qdv3OX2uxDFJXOvUMMOHnwICZcmQlQc7awbhV/twIGkf5QzSC+qAq9j+j12pW4s6yWpnYSt3AtEHvbaMQ1e/hYr3f4ABoqNnPR8j1fBMifXWNmwccSP+zc/R2yrclqHv2caMK9rb4csWEG60KBP9bKLo6SpIqer+gk4l5zV1FBuZ1NKcif+U9waGg5yHTTBbfRn7yYI8yArdckjBOpKs1cZLpVQRnjjDTUeWuxGdDR+5LyBV9xfjcM+CdyLuagY3n2X4PuQ/On4xje3lacNWAQQVBP6Gni3FWkOVLjugE3FVQXBY7ydt1oXONGc1YlCav0n7HIhGJsMw68nabmD4MNPgQucYda5yaB+/tueYI/YB/LT0e6s4gBU2verGXI0VeYyMlhUmjd8GK7ftG51JLe6e3xkW3hA45uk+jNnaMAhwMAAV05OUWjxy1Tcek4iP5kPQdMrBqfec/WDyuU0KFKq+R3mcDKTn6s0g7yENsTuAVuPIVlGze5Nilt8LGQkfQhUuyFD+yWmE/pu3rmeNJhJlMdW80Y6wUEG8IYv0n0jGXoxIB8NOpUmrOJ8hyT9umaQpbwqaXlJt3pi9pNBuX9aePO5OiqHDpzJ+Ortfb0+HqgTzzyccCYncg6/LOYN+cRkqT+pJQRGOniFjT0hb/K/IES0ayHDi3OFA3sbUz5FHqYWTlXU+WC5rGIGJsB8eNc/Qm3L6voJGhulUtmH8Kv8ZstfKE4xXpORm+2rTiJg64OOJ6LKCaI95QkkmgTsg2y6+GXQefGlLXNxUzoq1c8E+e/8vozbBszrep0vlUrhsrnspojZArBS2ZqAJxwEYxgwhFPBkuEUXEimiHQsVQ/eUS0lEThEVkhEvru4jVbTT3P3zeSCHM4DtJE1hxSstf1A4jHxThsy9BrXfO5WXuYQ6A3jPidgy/qlGW2nuHbRhqKxOJc8U3B328ZAus9X7NQAXsb3OlbISXoFtYK6Bw0dotxEPxCkv8nGfkjyIObVNDwMSEhvgoJm3Cq6sMGUrP2WxNobj+Va+Fr7T93Qcy5BZyKDoVlYLk14VMDdB1Dg5GOrImZCeQ3BuiuztCNtUnA80DzJE+tBLYpZ2SH/bvwxx7drmUsrYIxGhc/r8GPvPIkAMzRyeqqzVjLn8TE2E7XRBI7KNeL4gggWNVb09PyTn6QU8NxS18HPBWW0H0YxOi6NXaookEktkwg2E8F5iPtoKvDAFb3/2IymslGFqNIgfI7smr6aSK+UICXfDCHw/pgKHJTYm8+chzrSv45API/sDqZo+EulAEw/c14o916oJoCxXm5dpD5tUjCv8FScksqM1xHIJAAN2vO4G22KpiD5420Au1nv9pRk/V0ctFUQR+RI7AgKeCTcozU+9VXcx6WRQypCDnWkIGoqw/M1FF+TqZh61GHP3tIEV1AaJFMMJS41g9B79MlxuokevEbcerF6XVsq4IgglD0W4cEZnujBBi0SO7EE4z8uxr1NJ348VnTzncsEDXrnDrozqmlKpVNQ06C6WRst5BVGsR8sY/3d20/lIOPo1oAyXvGsIE0JW1vJ2+fdPwFbor7fGOQW4FgPZfcgJlKsAEfUArH0iwtUXNBSJAmdIzTYcLObSCnEDcmMx62UUNzz2krFaSGtavdtBxyzlkAi1YMO8eQVRy2oRs0TWULDk9V9kbXd8+jQO2ZG2IRF7CE0++2quW1ElUxHIBWT6NmH/tcDrcwgj2lG1K2l3AUWoSspKdSXLFMNV+9hDdBzExQzWw7ybUaCpOEFm8lZqcWTym2TqR7lmTQ=="}');
-INSERT INTO "plans" VALUES('5d7c2350b13b4dd8841e37f1b5647511','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{\"table_path\": \"orders\", \"url\": \"jdbc:sqlite:shop.db\", \"split.size\": 10}", "at": "job:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "LocalFile", "options": "{\"file_format_type\": \"json\", \"path\": \"export\"}", "at": "job:1:189", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}}');
-INSERT INTO "plans" VALUES('4c539e92ac3c40f1a4f297c4fa96e256','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "LocalFile", "options": "{\"path\": \"inbox\", \"file_format_type\": \"csv\", \"schema\": {\"fields\": {\"id\": \"int\"}}}", "at": "job:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{\"url\": \"jdbc:sqlite:warehouse.db\", \"password\": {\"secret\": \"password\"}, \"generate_sink_sql\": true, \"table\": \"saved\", \"enable_upsert\": false}", "at": "job:1:203", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [[["password"], {"secret": "password"}]], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}}');
-INSERT INTO "plans" VALUES('7601e9275e6544c4a485aa64b994c610','{"format": 1, "$sealed": "$qanat1$ada5f4ad0907$3nRRUrMFsqT6D/dl16IRzlHDqD0013ve85/HI35zV9HcbjtrzpBKKg8KCD/S8BO/+d6Sl25b1bFGD/iYE5lie4+JkrxmPvwgIhWiwmFGdstCL87Rcbd1/KTYbDixw+hdrZrc/LMVXjAhaHM/4JcpxRdghVEuqgD5ZIbtdddodenYDKR7UG/N6EVJYGizVRz7huPouwHDC+q7o80rnumpPuU83I9i4wpkAEa62yfBtASYM+S4Cqxx7KGp3McNPoqjph9uYvqGfaaDMyWb5nDLdJaV4RQGCengqDiIzbCVtKUoWfGZ5L9FTcKjDUQaaQ+zVwdOUnmn4tggWrXhs8cX2ELNBbaTbz5i1zbr/PphV+L4M45HR4/JlOoTEXUDLH4YIsBd3SXU0bhnY1AddGTZfx7icw5X4rXh9yToBMXvMN9JpTsAHIT5MHAfNNadMKKMHa9PlWQPunv9KRDT8c4F4NImgojB42hxUOBTbyKF5ZFi3IzcRCWwpZeCNiXO9a/HjEMlxKYjErLJDzRU2bvsBorvk7ff4/dV3BlEvaHty8PaLBkfI88PVPHY5PFGeyKueB3wjFFzqYbDTTkfWdt/rzTfxG0mTQfhsrXooqpvh9lpG9C3y3c/YZHCjnamzvDjptN30l6U3bkJ0it9k+0Do9yWNitbrL947Go4JkXRnNpexwMniZu8O72mzIKuOimMEqq6GGUQRbR9OZPBb8MfB5dVB0uaVs8ZAL/riG4DQSfQAiDe0inAFiUx1SC9/45ct+zXIe9fwK3vURdZUZZcrnATJ8AUFjql9NduzuXniBFri9z5VZ4I44zLSy9mvDU/tQ6XAQkJgJRG3/ERszpWKbSj7NSGIJp4Lp9vDAkkfELHy1kGaoQd/a9uIttXrir0pklgfdqke/RJ9IbPXrLki1tzILFa3NoKbWE+Wd9UZtSH8Ym1wEsg1glcVOIctzfc0ATSLMXk9Y3S6DVLRRY3UedkJr8UVmKhTPdye/llSPM5MHrdF437cNMfTeItWkEVp9v6EAAE8BH50EnXhGH1ep9BBN4QufEjY6nLR0v5XjFa/D2C2wZcBtwN0sqeaWggWHuTNtxH7IPR1G/LLNfyBpHOcsA0z8tbTSqGqY+E5Fl5FTmnobhxIo3U/+s1PXVDqRJpgEDfKyVhYOofYtE2ap9dD1iFDe4YxZ4e1fmtlV3rLORKUwtg+EbiaxY3ezhEIhVLKpdk44CwzXFEJQgmX2l3lqlzN6Ik/DDmqsCB/wKkvoa9GX/zWeKGB2VbzR8jG5DNg4+DGqfA47hpNYfsWshjze8NXOBqzENxGZxHJtIbGQdbJLmg3E6I5Lq39yaOEpMcXRXoHnLmYguVq8VLcrkAmI0EZMFB6usGGKrLNRwRSAUMhwkH1uHKXLQPYxDvIvIVDvV30MtztpXPWydPUmLi3sgbTM1hZaR6NTXbRA7RgYM4WI55FlrJ5yoGuQ=="}');
-INSERT INTO "plans" VALUES('658d0f368e0645c9aa134ef7e06320c0','{"format": 1, "$sealed": "$qanat1$ada5f4ad0907$miRFhccABhbh22nCzdbHswoJTgWDWJq/hb7FRUy4kpiWyUg992cms8Tv1Ec+7g7evf8EMZcFFnk3viHt8ddkXcVgudIbj5eXaeu3fnZZ0rD+k9gBHTG5/RUdcVEvxURinBc4c5eW7l25BLK6yLlbbODTsMbzTnrf5Ax3emicY3Ymqt+66SpmxdWemtm5L4eu6YHeKT24YcV/n0fl+Qv4fZd8fXT00x2BQ+w//+WwB3PxlUayStkJgl9ZaSzZ2YcHd84DT5/Sv62chc9xr6Sy4w1kNB88mrc8SalDbq3Yl1ozYQ6FPdnnbNq+51IRt/Q6w/YwRZgZ5leI4Y78CYM3v7Qhfc2N0faHBEfBUU6Qe+q0SfKwpE9x807XY+UEH/Iiq6HWKcy49FODm+qwoHK47s0PfRwFLWJIINkhquv2pIwUlLyR0esAFlFugSWUDRKnMsMEtAhOer1UnsBLoQAN83/f0YQkO3/2Iw9vr8KFLCQ7lO6r+rGMpsdJmhGa9tU1n6q4PSBb8s3bmrGGAJStUFdo/Ro4PtztGdsjnJ60QsDpGgHr973QCbWD4r4KV/F3IMlC7tvenKeMxlL7oke9FxEmuN0pdeP5u7RLSjAyJbJ1GZdnxofLW54jwc52Qxxzx96GFTFtTO3IbxMWA6HYYEZesBsPbxmhmKISKdP7kgB0afQH+cbMxOPyS0H/oOblIuVLRapCehUCBM3sDq71Q6/L7IZHtv2PlXxLLkwugW2KKK47TQgAlvp6FsdgixHG3P5n6PHvT4TGvsGk+3FWojGCtrJ/U0PpENVXHb6eEMkN95OPrdkJol1HVL0xcUftThmVWPFdJO4XI4VOhdYfI5NP2qOVib1GfZvAFh6RX6b6bcbfd0yeKT3Ji96+CZmAfmXoJXdBBypZ907m8Ihf1qsDJjKuG38oueQxih6B9kufmYmAEdqV+xuTJQYWTmwZl+8d3b3mVv7zGNZ1qYRNq4O1YfsbNpba47zRNnGEeAx2QYDWJI3m2Ll3qNfZRLF1KFmr1s/u6fjaXVy2q3AR7sI46BHGi5JuwcmrH5A8bkJn6Msras7ymBlqdEJqUfu17H1IA9xaXVzNB/IrVd4kJib8QDlTltNrxNAT1+M9FyFiEvAqp2EbKxIY7/9rk5MIE2bfjKbpWcU712Y+D7+VCmL6/OrIQqMcWn0hhb8vljL1FZCUu+2L+XmXwDzSf/N+4IgR73kdWL2gXdNIfwFleik//+ibt+vel+ALJ/XCex6+CmPq5TrBidNjYGna36oE3V8BZLCFY2eBYJ4AOxADElM4hCgr+tVnej3stAvK/pv0s8h1QJhG0DjpbcBai7kYKZxICLqwnIeOjtBy8PxcUP9cCG30MzrZdDtcey82xT5fMnFsNhoKv95DtbKnq9k39tjT5nTSeCmdSBW2YhmeT0E2mcocT0Q4EVJO+KT/kZFvYl10hov0HGnC8lSWIIkV1dGIhpszUYWDnroef92LXBSy6I0cWP0JQZW+9Q7FktjzYOa6S5G6pWxNYf8kA3Ed/FhGcSGQXT5mCKxYh7h81NzSclvIJATdgMip2snqe4hs4W93RVlADimAkuFDsFxpTEnWuO1S1OMEPSFgM88BUmtvqYcgyyNDIAmJyDZ6ZfXvYw=="}');
-INSERT INTO "plans" VALUES('4896030ba0c54756adb2e069bc28a0e2','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{\"table_path\": \"orders\", \"url\": \"jdbc:sqlite:shop.db\", \"split.size\": 10}", "at": "load.json:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{\"url\": \"jdbc:sqlite:warehouse.db\", \"generate_sink_sql\": true, \"table\": \"loaded\", \"enable_upsert\": false}", "at": "load.json:1:189", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}}');
+INSERT INTO "plans" VALUES('558492edf704483881a1080d9e778474','{"format": 1, "settings": {"name": "sync", "is_streaming": false, "checkpoint_interval_seconds": null, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": null, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{\"incremental.column\": \"id\", \"table_path\": \"orders\", \"url\": \"jdbc:sqlite:shop.db\", \"split.size\": 10}", "at": "job:1:42", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": "sync", "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{\"url\": \"jdbc:sqlite:warehouse.db\", \"generate_sink_sql\": true, \"table\": \"synced\", \"enable_upsert\": false}", "at": "job:1:177", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"job.name": "sync"}}');
+INSERT INTO "plans" VALUES('f96bd36369504ea89cc4fb33983bd672','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{}", "at": "job:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{}", "at": "job:1:189", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}, "$sealed": "$qanat1$ada5f4ad0907$iOFJnAV4iVHdqtyJ+kJbCJn5OCA5DCmj04Ny2CO37qOTUVYYY4QmiyNKGqYFOWrH7FIATIdUAkyq7wnQDUdwCEY/esSTIjMlxtJa+FJMlqudP65r0eeqd6vVfKb9Xvvst2QvewCSxaQyGDt2AiYLQUY5y6i0JaOwoxWpQFl6TJHOiRt/4UVTjQDsOeCIzAqq1y9KkPzGeLlfHrikl4a1A/ZPk4CrPIkRgr84iV3mtYmJoswAZ52mDZPfK5i7O5UsduRD6b/HygEVPHUKY12+3KQrIvBByzlMAVk0wu5f+/6+e7204K0D04GI2KCzTEmdJSLVSCWX68glkpNMwHbUkbMryEdqgsCq3FgVMrb0bS56WKPANlTIcJ0wHUBytnn5Iu7lF8Nm04h5487PH3wI43Cmgy3Fe1+25xb3ntRMgNZrziXiqCbPvomCETGwvtejoVKBKDkD2cOwpN+n/nPaDXvpx1fEbtf+zG7yJWiRr6t35NiCdMHSUJbcp8/7BTiDQ7sE86zBMHINlAN1SFUkkv1pSdJL8+9XD2YemNzOz5i9dArh4TJYe2X1MtnNva1q4n7eS5KVh2T1BcaBcQEV8tRdYqO84nVd+MnhL7SS6dH0rkIEM548py9J1KEZRXtRD1W4Td0Med6NByEfOJ6FxavdLo9I3QvP9V5TBf641tU1QVyOizltZSyAeLJm22pGsaKk/N8pDFi9JjJR2+2TNvb6BZGu3epWMUr2xLhYep8MY0m9jWYvPATveRsqhfQnIms9sRM69c89K5+AwEiRLlluD3MgJXC0V73/D1K0YsF7P3HY2OUo892TBk7GQpTMNLO/ZxrqUeXZFXZz8ZdxDxbbdEsjWS66tMKa2oAsWWdDHii//kAfp7Fh7WpthCtbj7aEnps5Z2o2EUcRGwq5kcL9//VskUdkI3ftVDxqEC5L1d/rEy9Hawou7s5F3PthTXSI+UKUQBXo41hMDSsObG21HqFJBvRzMmK2QzRZi0x6PQHxw+z1jy4/EqnbJ48isRvLm3re/fPZqeRoevQWQ5ZmTNzLQ9EBPhkt4i9LcsVyIww0hq9Wqa2S6xWMynGIr86lFLoClbmSMKF9EDkdYCZ6AOPpY3fjB0S5s0xESwx/Afl9Tz1Bq/dOL85riuPlilJqvNYXcaBDvYaPOSz+F3/aFFz2MgZaqQIBD2AJZrXo5KzMubUUNeiTLcVw6w5T5mHi7pHaRML65hYcjb0gHJFSBAFFwtGzQNvzWbIEnFMfdAbsGtr/qsm5NgFUCJrFUjAiwEypldzAUAW9Y3u/w+LiTB/w2UPWPDeQrnh48vPHojaGnxza3LB2mb9i7EXzFK0NISKaLpI+XLiynHE1ldusVpQUJ2BjZt8cijvhWluwA/6pDRhKyjsT/zDYX12LM0faSxgqZP9eZ+5RHpgs105LKTllIQ4vwKFnilU5mB/FKK7E1yOEX+Kk4AGCQUmVDllQQhpa5pl2yKBNo+dwazuP8bRfctNBljayWrFXZTbepcMg9fBfP7e3n9cPIooApeQ+6/OXTNQhvbzzkDWNNd1WZ70JpEXyq9WWE/A8wvUeEQ2CzqGXZlSIliF4b8aDgiLFJeky9RSq8hODfKymNGLIdo1Rv5048/viFrKoPyc8KVw7fTQTytmwbQcqLv4IdC9gh01IdWHOX2ebkivhyFN9RZxP+sx0jP4KklzIwz1OHayAIlcYi4FKBLtGeoKoiRRc3ADRIDOjZQc1jwnRV+qT+JCSKxYjkrKa2XBFLLUZiS5yGutLwaz47rJz0ZDmmUSXZB7Kousd0D51sPkyrXJ6/F3hIW25ZLVtgfhU0E9OZ3E3H/X/fkZdRhhZQwWm5E9pQf5jjH5ow31QORjBLEh0YPtMOPZC3vzKFk31ZmMTd5Am53T2QEimqU8ZnQYoWqRScS1rFkiPCPX2JJ3Y1Spf6xcUIU/I+YZ3PH0S9sVTC9bzoiCHBPMlsEnprgXOLdBQ/mO1qHxKVI8o4fYu4jUL1nJ54Uqj2Tyov2ez22O/YKUF4l6r9HLWlExWVUdy/szeHP3pGxeA0kFGy7fqLm9Lk9GGgzMIWwrYBM7VsXVXI4Ag7CUd68LkIe3VU4fbcA=="}');
+INSERT INTO "plans" VALUES('bae2f1cddf254b8fb4e18579fa0121e8','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{\"table_path\": \"orders\", \"url\": \"jdbc:sqlite:shop.db\", \"split.size\": 10}", "at": "job:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "LocalFile", "options": "{\"file_format_type\": \"json\", \"path\": \"export\"}", "at": "job:1:189", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}}');
+INSERT INTO "plans" VALUES('a299e9d4539142ba8959cace1871c790','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "LocalFile", "options": "{\"path\": \"inbox\", \"file_format_type\": \"csv\", \"schema\": {\"fields\": {\"id\": \"int\"}}}", "at": "job:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{\"url\": \"jdbc:sqlite:warehouse.db\", \"password\": {\"secret\": \"password\"}, \"generate_sink_sql\": true, \"table\": \"saved\", \"enable_upsert\": false}", "at": "job:1:203", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [[["password"], {"secret": "password"}]], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}}');
+INSERT INTO "plans" VALUES('eb6b3a9c65c74cc9a3f9350ec01b04a0','{"format": 1, "$sealed": "$qanat1$ada5f4ad0907$tbJPUxh3apiYihY8fumvLbmGpBoojkYeU4pruYW+/acmrxEPgl8KfmRlkrrlV1I9Tc/mvfXebAjYVROhPJ+Ataho9cS7zYgaUNaJ/dbQkU2i4qlCd9SaDyOWjVem3M8wMdkFATzQpH9nLfJywHT9HShqAT1ZoCMTpXeIBi3/1sDGSjiIF70xwezSxymBGEG5PqP02dSCyj+fN8nnl9novN7csfQBEd9g7d9UQ4ZBj+wlELSHY+6t4nMPMDS+oboOBnjUulFh2eJak0xi2E8uqH+jSrs2YzmJ+BxTU+F2D0ZUKA0yh/3gBlWyUOmpLslc9O8SZl0qHbhUrWfMfNUHW89+48aqngEmn7XefAAxjgqTlVTiVNEgspDrSNEiW9ydMYK8s+e2ydSugsULO/IzM8YLcWkSIU0M6JsBRj/eOrnca8RTcbxH7L+xjXzvBGsaiQarLAIIvujDmQNeBSCZXU56vIOwuKkWJSJxbrW1/r5WnUaoVlGqvPcZVq+SuSxf5pLOIlX5wbXdp3ZG5lwWl/tp7te+b8OOSOi/c1lR9THnLwbuAqS+2MDvViwzgRPOyVnn90oRrX0rW4eY8BZwaswAomFjl7WOLEwaWBUkdDYYTjeA6f3om63XUJhcRXSExELD1J4/2lllWNSI7h877gPbDpGoEWvLi5ktimsZ8ld8VSZdgnI1jKZdbziGAxZ9J/GIv2fKwWfLydhHb46m6Tq9LoWFN5rCKh9spFFlhckHJky6+UhnNAck/A7TCQkimqj3vh1b14JDRtCdk3Mcw4nSH7z5/029MmMf4RVXKFrUPk2mTE4QBZKOpO8+iE4dM7S8hKD+93Ks7wGPfRA/lnmnJQ9dsQv0Yzc7I8Su1+mqirSxakU+rhPEjn+cuYTf9r1nI3nM78AWC5TvTlcc7Oan0QaP1f4YPySzRB2NLB54JLli3bUEgVw/jgzfHiLOd7MX6fLvb5EpDtCDE01mMIRDEKMHv1e6pZCHtv4yGK7EgTLtKUs6F7t+W1Hr/M1gEyMUH79hob4FgrK5bxZKXFhETm5Aid4brzevtER/Km87t3e1hHAFfTV5dQWDgHuQ7IzV6j/doT/XhTUlBgUbaqO8A1+vJ59aQRITE1hv5tZh3aCKtcxWFfbLa4E1Ezn4iwwu28QORSZABvqH8MKDYQ+j6H3eZG3pr5v9E6s2vjcc9bYfOb/nj1LFsM+XjYPEv9Wcadgh1+lTxfG5Q7Zdgh4Z6D6nupL15AsSPcoOSg36AEPAfeJ0qHVc4g/X+f464/4vFOFbqNkXdCaAfhxV8hi8d6tjmxXllTBsUb4bmbkddg0mxWhIpj6ZIDHR4V6rV2pQ6rgGDtnMQHIk8OKXFUEtz9FBvo0FtrRmRPUk4HnBqNxEwNgMOROXtflv+TyA2vz4FKwznYigaB6MOQR5i0CVMO0ShViSNOwY0YxKINOkCu/xP/AKafAJ7o0pAA=="}');
+INSERT INTO "plans" VALUES('60b098883527425aacac43c7d4fa4242','{"format": 1, "$sealed": "$qanat1$ada5f4ad0907$WTRzmMIgMZ6Xc0gcURArSvqQj0plto6LFTAIUqidJp0QThvbq4LL5ZQP49BJJW0Gehs9uU7WbobYFuZoaWDyKCoP599aEmGX75B2KLia5t+ri482E5BAkbAwq+y9JLDy4Wq8WcWpx0Eb+CH11PoeqLaG+DU75M/f5pkQZ73Z/CGMcNjZkaBYa/TnPT9syyC6zQhQqd1/jORVFbgmdYx/wrkFBHIJpMTWTavBdUi3YYcfqrFaSw81x6r98k3gi7IuyO8RsCxkt1eoVvLEtriZHW8hM0766BiznJ4teL9EyJGKSANoolYBZGEY9X0nt7ZGIuSBd3PCPZOWCwJYvyEojHIo14kNHt+aklqId0MZKPUZ9kxGyiwM++ILT7dnkaY+7YcqOShBpuHmllQ1aP31EfDnCs56oFL87bibgsEQO1fZ422HJn3Vg0mg9NgqbZffyMEsY5zQXcUIIIE9lOIi1aFB9xzr+WgfA0Rj/WiJsP0BHZtjE8DjOMfusn1QVHoARdjkqwzP8L1FbxZ+al/d3y3q/366fOkSkMjdv3eUG080u+amVfkli1NjxaWpbemUEQH1xVn7XTnpuJAmH/lqrF6fkDL99/+3AnJLnHNlGYFofWDipod04uLV56f5ILyV4wPzWNsidvV1Een1aI4bUdbeoe+oiZjq2M2NP4FF/nwUKglOkJlzHB8w+lYyCduZIa28AyK38muUiDYqReAQD+oxAPtUbO+6kxkFCiRgQm81IEFy3hTaeUA7wx8tdundy4KMQXCYtJV1Wny2bzE1hJ8Kx6AW+KWr8MV7zyR30C0ZBTgzt5wkrg5CSqj0lSrwzxQuhkSaE+DbkD7WEJ+4XH8i1LopJK0IMhj6G5GQ7yfPR9/2FWKQ2N7ONxE6m3yuJck7vAdjYIgjFXNK43w+tqXAhUVAiCifCYr5rZRFGOIvGiJ0/iz0NXsGkmIqCRQsWADMqowDFpne69Y/QpYqqMNaA1yo2TXG3J2VIAgYITpJ20IiK2AoETyY9jdJwiKltgPzkdzKuYUS7SdoIXjzFOTqNfe5MGJZk84DeuDiSx77xIxiLcT+OB7jVFvY+tcE9DwaFT3ycW1baB7mEzhjyhOvckACLwlfiA7g4h3zODv0lBQONEi5cWw3PkNC+bWs916hy5g41CnfwIJfaXooWO1CJcPm+yRLQnr88caupZQSg3dAJTiLsMf9C9c33ph/1/lofkEDkUmRFpqC+IRzsnB0xfmtjWsQTD8/uhVXjxt1narG6Q1TiyUMm2EbAT8U3kQEi3aNJ3BYsUSH0WQSAsbNa7KBX7cSetH+vag7Iw9hdAchGmH1MIpoDNQHfDbvsafoyFKXQ5wzWOf9vYfXn/isx8ROwQTYU1vc6yPvd/a4kYbCduiLKg4rcQGHjY+jo4UAUIQ1JkEyb/vKo/Tuk0/Gb2YiUhIowt8xBvQLzPhUJFMSwXzhFV+MFBp46HTQsXbIGecQy0J6mkkLGgiwPyTNu/0v0nSTr3tBKOREAPLaOEm92yMcjwKFhGoTpMlZm56vF9A9dTKO0v/7RhicFsbyj3jdThZ0f6sS9AFINZLUDsOgwbxskKbOJLxkhr247yDNHauQxIaEN7diM8Om+/0uF4RmUE5eVqqr843dvpjyXg=="}');
+INSERT INTO "plans" VALUES('ed077d1f8bef459099cc594086336435','{"format": 1, "settings": {"name": "SeaTunnel_Job", "is_streaming": false, "checkpoint_interval_seconds": 0.001, "checkpoint_timeout_seconds": null, "retry_times": 3, "retry_interval_seconds": 3, "stall_timeout_seconds": 1800.0, "rows_per_second": 40, "bytes_per_second": null, "tag_filter": {}, "priority": 0, "snapshots": [], "overlap": "allow", "resumes_failed_run": false, "skips_failed_tables": false, "verification": "never", "rejects_table": null, "rejects_path": null, "rejects_limit": 1000}, "pipelines": [{"number": 1, "sources": [{"id": "Source[0]", "role": "source", "name": "Jdbc", "options": "{\"table_path\": \"orders\", \"url\": \"jdbc:sqlite:shop.db\", \"split.size\": 10}", "at": "load.json:1:82", "inputs": [], "output_name": null, "parallelism": 1, "may_hold_checkpoint": false, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "sinks": [{"id": "Sink[0]", "role": "sink", "name": "Jdbc", "options": "{\"url\": \"jdbc:sqlite:warehouse.db\", \"generate_sink_sql\": true, \"table\": \"loaded\", \"enable_upsert\": false}", "at": "load.json:1:189", "inputs": ["Source[0]"], "output_name": null, "parallelism": 1, "may_hold_checkpoint": true, "database": null, "table_pattern": null, "table_options": "{}", "cursor_name": null, "references": [], "connection": null, "url": null}], "is_endless": false, "transforms": []}], "secrets": [], "warnings": [], "env": {"checkpoint.interval": 1, "read_limit.rows_per_second": 40}}');
 CREATE TABLE qanat_version (
-	version_num VARCHAR(32) NOT NULL, 
-	CONSTRAINT qanat_version_pkc PRIMARY KEY (version_num)
+    version_num VARCHAR(32) NOT NULL,
+    CONSTRAINT qanat_version_pkc PRIMARY KEY (version_num)
 );
 INSERT INTO "qanat_version" VALUES('7');
 CREATE TABLE resources (
-	kind TEXT NOT NULL, 
-	name TEXT NOT NULL, 
-	body JSON NOT NULL, 
-	size INTEGER, 
-	told_until DOUBLE, 
-	PRIMARY KEY (kind, name)
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    body JSON NOT NULL,
+    size INTEGER,
+    told_until DOUBLE,
+    PRIMARY KEY (kind, name)
 );
-INSERT INTO "resources" VALUES('secret','password','{"value": "******", "$sealed": "$qanat1$ada5f4ad0907$k/SRjW/RTMVyftjIZmw4L4DGxGK3b5G/QJ9VeSXTR3DG78I88EfSa7tLf5IfJ4KEIM1gLw=="}',NULL,NULL);
+INSERT INTO "resources" VALUES('secret','password','{"value": "******", "$sealed": "$qanat1$ada5f4ad0907$M5Z1NTgkfn4c9P8/EnmGgjnjAhkujK5Xr9nLmGTQyEulbItcWjR1+0O0s3bkcVUs0WLhwQ=="}',NULL,NULL);
 INSERT INTO "resources" VALUES('pool','loads','{"size": 1}',1,NULL);
 CREATE TABLE runs (
-	id TEXT NOT NULL, 
-	job_id BIGINT NOT NULL, 
-	name TEXT NOT NULL, 
-	state TEXT NOT NULL, 
-	owner TEXT NOT NULL, 
-	version INTEGER NOT NULL, 
-	needs JSON NOT NULL, 
-	created_at DOUBLE NOT NULL, 
-	started_at DOUBLE, 
-	stop_asked_at DOUBLE, 
-	stop_kind TEXT, 
-	stop_reason TEXT, 
-	ended_at DOUBLE, 
-	error TEXT, 
-	is_unsettled BOOLEAN NOT NULL, 
-	is_resumed BOOLEAN NOT NULL, 
-	fingerprint TEXT NOT NULL, 
-	turn JSON, 
-	lane TEXT, 
-	rank INTEGER, 
-	seniority DOUBLE, 
-	step_rank BIGINT, 
-	waiting_since DOUBLE, 
-	review_at DOUBLE, 
-	kind TEXT NOT NULL, 
-	parent_id TEXT, 
-	parent_step INTEGER, 
-	is_awaited BOOLEAN NOT NULL, name_key TEXT, held_since DOUBLE, continued_in TEXT, notice TEXT, folded_name TEXT, 
-	PRIMARY KEY (id)
+    id TEXT NOT NULL,
+    job_id BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    state TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    needs JSON NOT NULL,
+    created_at DOUBLE NOT NULL,
+    started_at DOUBLE,
+    stop_asked_at DOUBLE,
+    stop_kind TEXT,
+    stop_reason TEXT,
+    ended_at DOUBLE,
+    error TEXT,
+    is_unsettled BOOLEAN NOT NULL,
+    is_resumed BOOLEAN NOT NULL,
+    fingerprint TEXT NOT NULL,
+    turn JSON,
+    lane TEXT,
+    rank INTEGER,
+    seniority DOUBLE,
+    step_rank BIGINT,
+    waiting_since DOUBLE,
+    review_at DOUBLE,
+    kind TEXT NOT NULL,
+    parent_id TEXT,
+    parent_step INTEGER,
+    is_awaited BOOLEAN NOT NULL, name_key TEXT, held_since DOUBLE, continued_in TEXT, notice TEXT, folded_name TEXT,
+    PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES('b74bacbc78024a489eee553b1804d46e',1,'sync','FINISHED','',2,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888174878524446488e+09,1.79888174879480290408e+09,NULL,NULL,NULL,1.79888174898512315747e+09,NULL,0,0,'49973eac7cf9bc7e470a9fc4651da731473f44d263ac7b245fbe018d0feed7bd',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'75c75efe327a8ef35a072f25117961f5',NULL,NULL,NULL,'sync');
-INSERT INTO "runs" VALUES('3c0c2602076c492cbfebd4413ae62a3f',2,'SeaTunnel_Job','FAILED','',2,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888174901730227466e+09,1.79888174902450561527e+09,NULL,NULL,NULL,1.79888175006144595147e+09,'job:1:189: Sink[0]-Jdbc: table failed: full',0,0,'$qanat1$ada5f4ad0907$KXssvg2iZvsogpf/TJ2cXh60N+HlvGgezJcFvviY8fnAXBnOSaVQHO0JMl3PRHsIZQQ+OTtz8NRprbEjxx+4sXi+i2sO467fPp1UvQwoOGAV0MMVFzgXRYN83cg=',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
-INSERT INTO "runs" VALUES('5d7c2350b13b4dd8841e37f1b5647511',3,'SeaTunnel_Job','CANCELED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888175009859061243e+09,1.79888175010532975193e+09,1.79888175051818823817e+09,'cancel','asked to stop',1.79888175060921263687e+09,NULL,0,0,'a7548b3295263de06c2bbcffe928ac2a44dcd9cfda5cab9a9be999c0bdbf99a5',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
-INSERT INTO "runs" VALUES('4c539e92ac3c40f1a4f297c4fa96e256',4,'SeaTunnel_Job','SAVEPOINT_DONE','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888175064278531072e+09,1.79888175064795756341e+09,1.79888175091361260417e+09,'savepoint','asked to stop with a savepoint',1.79888175093639183046e+09,NULL,0,0,'aa5a0536f3667f171f9f3d444939e4ce1117a35720dbdd2b4221f7d941d041d5',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
-INSERT INTO "runs" VALUES('dea5bbe8345b4a3e928c47918a3e5f9f',927129722960186680,'w','FINISHED','',2,'{"format": 1, "pipelines": [], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888175119030070299e+09,1.79888175121099257473e+09,NULL,NULL,NULL,1.79888175136708378795e+09,NULL,0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'workflow',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES('7601e9275e6544c4a485aa64b994c610',927129723042282868,'w/a','FINISHED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": 1798881751.1903007, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888175121099257473e+09,1.79888175122970128054e+09,NULL,NULL,NULL,1.79888175136501193051e+09,NULL,0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'step','dea5bbe8345b4a3e928c47918a3e5f9f',1,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES('f9ca82730f4c437abf31a57734bfb57e',927129723782157972,'w','FAILED','',5,'{"format": 1, "pipelines": [], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888175138677978513e+09,1.79888175140546178812e+09,NULL,NULL,NULL,1.79888175260158634182e+09,'step load: load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,0,'$qanat1$ada5f4ad0907$DXgB8lE6z1mYq00byqFQIoLFM6Sz351Dn/trGCo2amjv+X4hqqlzqFFmZOr51dE8EdGcLVAl0Dzx7rOwzDfjlIYjEfOax/z4iRC2Ya4zzxXpBWdC25YK5d5FKoE=',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'workflow',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES('658d0f368e0645c9aa134ef7e06320c0',927129723861654509,'w/count','FINISHED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": 1798881751.3867798, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888175140546178812e+09,1.79888175141900777823e+09,NULL,NULL,NULL,1.79888175143505716323e+09,NULL,0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'step','f9ca82730f4c437abf31a57734bfb57e',1,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES('4896030ba0c54756adb2e069bc28a0e2',927129724069004367,'SeaTunnel_Job','FAILED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": 1798881751.3867798, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888175145558905604e+09,1.79888175146446585659e+09,NULL,NULL,NULL,1.79888175258254408837e+09,'load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job','f9ca82730f4c437abf31a57734bfb57e',2,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
+INSERT INTO "runs" VALUES('558492edf704483881a1080d9e778474',1,'sync','FINISHED','',2,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888460444358396525e+09,1.79888460445408177373e+09,NULL,NULL,NULL,1.79888460465346908569e+09,NULL,0,0,'49973eac7cf9bc7e470a9fc4651da731473f44d263ac7b245fbe018d0feed7bd',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'75c75efe327a8ef35a072f25117961f5',NULL,NULL,NULL,'sync');
+INSERT INTO "runs" VALUES('f96bd36369504ea89cc4fb33983bd672',2,'SeaTunnel_Job','FAILED','',2,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1798884604.6694,1.79888460467610311515e+09,NULL,NULL,NULL,1.79888460570829558367e+09,'job:1:189: Sink[0]-Jdbc: table failed: full',0,0,'$qanat1$ada5f4ad0907$iT/WwRMvYL5uLtzoPhbUtyTzIlLP+ZO9F0BaqDQ6Eg5wVbV5PiGcG/hO8Qp9YbzLVIh9lygfKv5GRCl1RToV91PfoPXCbmx/BV6k7OmOTtj3ahN36YxxNu9mLZY=',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
+INSERT INTO "runs" VALUES('bae2f1cddf254b8fb4e18579fa0121e8',3,'SeaTunnel_Job','CANCELED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888460575330805775e+09,1.79888460575897336009e+09,1.79888460614550423619e+09,'cancel','asked to stop',1.79888460623728919027e+09,NULL,0,0,'a7548b3295263de06c2bbcffe928ac2a44dcd9cfda5cab9a9be999c0bdbf99a5',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
+INSERT INTO "runs" VALUES('a299e9d4539142ba8959cace1871c790',4,'SeaTunnel_Job','SAVEPOINT_DONE','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888460627525854115e+09,1.79888460628265285492e+09,1.79888460645474171631e+09,'savepoint','asked to stop with a savepoint',1.79888460647864437103e+09,NULL,0,0,'aa5a0536f3667f171f9f3d444939e4ce1117a35720dbdd2b4221f7d941d041d5',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job',NULL,NULL,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
+INSERT INTO "runs" VALUES('e94b35adda87424697994797eee93e43',927141702089064280,'w','FINISHED','',2,'{"format": 1, "pipelines": [], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888460723732328413e+09,1.79888460725156879428e+09,NULL,NULL,NULL,1.79888460736509609222e+09,NULL,0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'workflow',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES('eb6b3a9c65c74cc9a3f9350ec01b04a0',927141702146896911,'w/a','FINISHED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": 1798884607.2373233, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888460725156879428e+09,1.79888460726396322252e+09,NULL,NULL,NULL,1.79888460736313772199e+09,NULL,0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'step','e94b35adda87424697994797eee93e43',1,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES('e82614e6cd22443083c0690d75238ad4',927141702698249209,'w','FAILED','',5,'{"format": 1, "pipelines": [], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": null, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.798884607383361578e+09,1.79888460739054465301e+09,NULL,NULL,NULL,1.79888460849698424343e+09,'step load: load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,0,'$qanat1$ada5f4ad0907$uTOXM2XFkKWv9hImpf/+soX6hneF8Qz20HiK8G3yTBpf/HRIWA+06Mfzv9P5hPwDbvggIg5vIYHXmdQt6pKdvDIZHUYsMa+eHnIRmpbNxgEl64YVvd9XwPb4rPA=',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'workflow',NULL,NULL,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES('60b098883527425aacac43c7d4fa4242',927141702727496550,'w/count','FINISHED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 0, "retry_interval_seconds": 0, "seniority": 1798884607.3833616, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888460739054465301e+09,1.79888460739912271497e+09,NULL,NULL,NULL,1.79888460740998816491e+09,NULL,0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'step','e82614e6cd22443083c0690d75238ad4',1,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES('ed077d1f8bef459099cc594086336435',927141702891408747,'SeaTunnel_Job','FAILED','',3,'{"format": 1, "pipelines": [{"readers": 1, "is_endless": false, "connections": {}}], "tag_filter": {}, "priority": 0, "retry_times": 3, "retry_interval_seconds": 3, "seniority": 1798884607.3833616, "step_rank": 0, "channels": [], "waits_for_name": false, "refuses_overlap": false, "resumes_failed_run": false}',1.79888460742930603023e+09,1.79888460743688535694e+09,NULL,NULL,NULL,1.79888460849384784704e+09,'load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'job','e82614e6cd22443083c0690d75238ad4',2,0,'0993529ca83943448fb763c2ced06884',NULL,NULL,NULL,'seatunnel_job');
 CREATE TABLE samples (
-	run_id TEXT NOT NULL, 
-	number BIGINT NOT NULL, 
-	at DOUBLE NOT NULL, 
-	rows BIGINT NOT NULL, 
-	bytes BIGINT NOT NULL, 
-	lag_seconds DOUBLE, 
-	PRIMARY KEY (run_id, number), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    at DOUBLE NOT NULL,
+    rows BIGINT NOT NULL,
+    bytes BIGINT NOT NULL,
+    lag_seconds DOUBLE,
+    PRIMARY KEY (run_id, number),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 CREATE TABLE sessions (
-	digest TEXT NOT NULL, 
-	token_digest TEXT, 
-	expires_at DOUBLE NOT NULL, 
-	PRIMARY KEY (digest)
+    digest TEXT NOT NULL,
+    token_digest TEXT,
+    expires_at DOUBLE NOT NULL,
+    PRIMARY KEY (digest)
 );
 CREATE TABLE steps (
-	run_id TEXT NOT NULL, 
-	number INTEGER NOT NULL, 
-	state TEXT NOT NULL, 
-	earlier_left INTEGER NOT NULL, 
-	review_at DOUBLE, 
-	since DOUBLE NOT NULL, 
-	started_at DOUBLE, 
-	tries INTEGER NOT NULL, 
-	failures INTEGER NOT NULL, 
-	child_id TEXT, 
-	child_job_id BIGINT, 
-	is_overdue BOOLEAN NOT NULL, 
-	note TEXT, 
-	"values" JSON NOT NULL, 
-	chosen JSON NOT NULL, 
-	is_active BOOLEAN NOT NULL, 
-	PRIMARY KEY (run_id, number), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    earlier_left INTEGER NOT NULL,
+    review_at DOUBLE,
+    since DOUBLE NOT NULL,
+    started_at DOUBLE,
+    tries INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    child_id TEXT,
+    child_job_id BIGINT,
+    is_overdue BOOLEAN NOT NULL,
+    note TEXT,
+    "values" JSON NOT NULL,
+    chosen JSON NOT NULL,
+    is_active BOOLEAN NOT NULL,
+    PRIMARY KEY (run_id, number),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "steps" VALUES('dea5bbe8345b4a3e928c47918a3e5f9f',1,'SUCCEEDED',0,NULL,1.79888175136708378795e+09,1.79888175121099257473e+09,1,0,'7601e9275e6544c4a485aa64b994c610',927129723042282868,0,NULL,'{}','[]',0);
-INSERT INTO "steps" VALUES('f9ca82730f4c437abf31a57734bfb57e',1,'SUCCEEDED',0,NULL,1.79888175144247245782e+09,1.79888175140546178812e+09,1,0,'658d0f368e0645c9aa134ef7e06320c0',927129723861654509,0,NULL,'{"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$vfdmcLXvr1RroxPRAp2VszUXd0zvxRgxys2iEEGRHt3xI7j4C3RR/m7KxYyvLnm/qWso7v815sVXxVY="}','[]',0);
-INSERT INTO "steps" VALUES('f9ca82730f4c437abf31a57734bfb57e',2,'FAILED',0,NULL,1.79888175260158634182e+09,1.79888175145558905604e+09,1,1,'4896030ba0c54756adb2e069bc28a0e2',927129724069004367,0,'load.json:1:189: Sink[0]-Jdbc: table loaded: full','{"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$rnMLSjCQ8/dvPcaOQV8bAD4zOtNP8JTWkM4xmx/wc8NbCVV2J54jMnjJPLJlSIUM3hZkau5tz2HrtDA="}','[]',0);
-INSERT INTO "steps" VALUES('f9ca82730f4c437abf31a57734bfb57e',3,'NOT_RUN',0,NULL,1.79888175260158634182e+09,NULL,0,0,NULL,NULL,0,'load failed','{"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$0UaDifWq7JLqH/xcz6jjT4N+i0PTKH5+ZDCH+/04PfGsDtguNd3wxlo3+E0bSdZliUWWlV34Nqp8A88="}','[]',0);
+INSERT INTO "steps" VALUES('e94b35adda87424697994797eee93e43',1,'SUCCEEDED',0,NULL,1.79888460736509609222e+09,1.79888460725156879428e+09,1,0,'eb6b3a9c65c74cc9a3f9350ec01b04a0',927141702146896911,0,NULL,'{}','[]',0);
+INSERT INTO "steps" VALUES('e82614e6cd22443083c0690d75238ad4',1,'SUCCEEDED',0,NULL,1.79888460741185069085e+09,1.79888460739054465301e+09,1,0,'60b098883527425aacac43c7d4fa4242',927141702727496550,0,NULL,'{"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$2crAJGdzdEBWIq1otrMvDCcZ4MLS7Xr3bda607Tibhv3E3JefTA+b4HlRxbkNa9oajDkJi8gSs0+Fxc="}','[]',0);
+INSERT INTO "steps" VALUES('e82614e6cd22443083c0690d75238ad4',2,'FAILED',0,NULL,1.79888460849698424343e+09,1.79888460742930603023e+09,1,1,'ed077d1f8bef459099cc594086336435',927141702891408747,0,'load.json:1:189: Sink[0]-Jdbc: table loaded: full','{"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$j30vR5ytgCZ5Aq09nNKLORoKFgZFKboDUGunZMyk3fjdHeLAhhw36rNByn63JJmSOaH+dLNMDk7ax1U="}','[]',0);
+INSERT INTO "steps" VALUES('e82614e6cd22443083c0690d75238ad4',3,'NOT_RUN',0,NULL,1.79888460849698424343e+09,NULL,0,0,NULL,NULL,0,'load failed','{"n": [null, ["******", true]], "$sealed": "$qanat1$ada5f4ad0907$GgeJpYlAtWWMaqEt/5/cY7W9T7JXGqqPvIscLz9JZ9/76toSvsn+JeEHMk5R9Fe1a0Uqm9pr4ZolnOE="}','[]',0);
 CREATE TABLE submissions (
-	"key" TEXT NOT NULL, 
-	run_id TEXT NOT NULL, 
-	fingerprint TEXT NOT NULL, 
-	PRIMARY KEY ("key"), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    "key" TEXT NOT NULL,
+    run_id TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    PRIMARY KEY ("key"),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 CREATE TABLE tallies (
-	state TEXT NOT NULL, 
-	runs BIGINT NOT NULL
+    state TEXT NOT NULL,
+    runs BIGINT NOT NULL
 );
 INSERT INTO "tallies" VALUES('PENDING',0);
-INSERT INTO "tallies" VALUES('RUNNING',0);
+INSERT INTO "tallies" VALUES('RUNNING',1);
 INSERT INTO "tallies" VALUES('FINISHED',1);
-INSERT INTO "tallies" VALUES('FAILED',2);
+INSERT INTO "tallies" VALUES('FAILED',1);
 INSERT INTO "tallies" VALUES('CANCELED',1);
 INSERT INTO "tallies" VALUES('SAVEPOINT_DONE',1);
+INSERT INTO "tallies" VALUES('RUNNING',-1);
+INSERT INTO "tallies" VALUES('FAILED',1);
 CREATE TABLE tasks (
-	run_id TEXT NOT NULL, 
-	pipeline INTEGER NOT NULL, 
-	number INTEGER NOT NULL, 
-	phase TEXT NOT NULL, 
-	state TEXT NOT NULL, 
-	epoch INTEGER NOT NULL, 
-	due_at DOUBLE NOT NULL, 
-	failures INTEGER NOT NULL, 
-	stalls INTEGER NOT NULL, 
-	losses INTEGER NOT NULL, 
-	error TEXT, 
-	is_unsettled BOOLEAN NOT NULL, 
-	is_settling BOOLEAN NOT NULL, 
-	PRIMARY KEY (run_id, pipeline, number), 
-	FOREIGN KEY(run_id, pipeline) REFERENCES pipelines (run_id, number) ON DELETE CASCADE
+    run_id TEXT NOT NULL,
+    pipeline INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    phase TEXT NOT NULL,
+    state TEXT NOT NULL,
+    epoch INTEGER NOT NULL,
+    due_at DOUBLE NOT NULL,
+    failures INTEGER NOT NULL,
+    stalls INTEGER NOT NULL,
+    losses INTEGER NOT NULL,
+    error TEXT,
+    is_unsettled BOOLEAN NOT NULL,
+    is_settling BOOLEAN NOT NULL,
+    PRIMARY KEY (run_id, pipeline, number),
+    FOREIGN KEY(run_id, pipeline) REFERENCES pipelines (run_id, number) ON DELETE CASCADE
 );
-INSERT INTO "tasks" VALUES('b74bacbc78024a489eee553b1804d46e',1,0,'prepare','DONE',1,1.79888174878524446488e+09,0,0,0,NULL,0,0);
-INSERT INTO "tasks" VALUES('3c0c2602076c492cbfebd4413ae62a3f',1,0,'prepare','FAILED',1,1.79888174901730227466e+09,0,0,0,'job:1:189: Sink[0]-Jdbc: table failed: full',0,0);
-INSERT INTO "tasks" VALUES('5d7c2350b13b4dd8841e37f1b5647511',1,0,'prepare','STOPPED',1,1.79888175060921263687e+09,0,0,0,NULL,0,0);
-INSERT INTO "tasks" VALUES('4c539e92ac3c40f1a4f297c4fa96e256',1,0,'prepare','STOPPED',1,1.79888175093639183046e+09,0,0,0,NULL,0,0);
-INSERT INTO "tasks" VALUES('7601e9275e6544c4a485aa64b994c610',1,0,'prepare','DONE',1,1.79888175121099257473e+09,0,0,0,NULL,0,0);
-INSERT INTO "tasks" VALUES('658d0f368e0645c9aa134ef7e06320c0',1,0,'prepare','DONE',1,1.79888175140546178812e+09,0,0,0,NULL,0,0);
-INSERT INTO "tasks" VALUES('4896030ba0c54756adb2e069bc28a0e2',1,0,'prepare','FAILED',1,1.79888175145558905604e+09,0,0,0,'load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,0);
+INSERT INTO "tasks" VALUES('558492edf704483881a1080d9e778474',1,0,'prepare','DONE',1,1.79888460444358396525e+09,0,0,0,NULL,0,0);
+INSERT INTO "tasks" VALUES('f96bd36369504ea89cc4fb33983bd672',1,0,'prepare','FAILED',1,1798884604.6694,0,0,0,'job:1:189: Sink[0]-Jdbc: table failed: full',0,0);
+INSERT INTO "tasks" VALUES('bae2f1cddf254b8fb4e18579fa0121e8',1,0,'prepare','STOPPED',1,1.79888460623728919027e+09,0,0,0,NULL,0,0);
+INSERT INTO "tasks" VALUES('a299e9d4539142ba8959cace1871c790',1,0,'prepare','STOPPED',1,1.79888460647864437103e+09,0,0,0,NULL,0,0);
+INSERT INTO "tasks" VALUES('eb6b3a9c65c74cc9a3f9350ec01b04a0',1,0,'prepare','DONE',1,1.79888460725156879428e+09,0,0,0,NULL,0,0);
+INSERT INTO "tasks" VALUES('60b098883527425aacac43c7d4fa4242',1,0,'prepare','DONE',1,1.79888460739054465301e+09,0,0,0,NULL,0,0);
+INSERT INTO "tasks" VALUES('ed077d1f8bef459099cc594086336435',1,0,'prepare','FAILED',1,1.79888460742930603023e+09,0,0,0,'load.json:1:189: Sink[0]-Jdbc: table loaded: full',0,0);
 CREATE TABLE tickets (
-	id INTEGER NOT NULL, 
-	gate TEXT NOT NULL, 
-	run_id TEXT NOT NULL, 
-	step INTEGER NOT NULL, 
-	since DOUBLE NOT NULL, 
-	rank INTEGER NOT NULL, 
-	held_at DOUBLE, 
-	place INTEGER, 
-	PRIMARY KEY (id), 
-	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+    id INTEGER NOT NULL,
+    gate TEXT NOT NULL,
+    run_id TEXT NOT NULL,
+    step INTEGER NOT NULL,
+    since DOUBLE NOT NULL,
+    rank INTEGER NOT NULL,
+    held_at DOUBLE,
+    place INTEGER,
+    PRIMARY KEY (id),
+    FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 CREATE TABLE tokens (
-	digest TEXT NOT NULL, 
-	name TEXT NOT NULL, 
-	role TEXT NOT NULL, 
-	created_at DOUBLE NOT NULL, 
-	expires_at DOUBLE, 
-	revoked_at DOUBLE, 
-	PRIMARY KEY (digest)
+    digest TEXT NOT NULL,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    created_at DOUBLE NOT NULL,
+    expires_at DOUBLE,
+    revoked_at DOUBLE,
+    PRIMARY KEY (digest)
 );
-INSERT INTO "tokens" VALUES('3451f3ef8278e68933686baf22c41878d9f458f3729579e1f0fd860cd3581f45','sample','admin',1.79888175276638388635e+09,NULL,NULL);
+INSERT INTO "tokens" VALUES('92d7b9b2a803ea3e086310eaa08612977ab67eb07d62c172d953f953c2d83058','sample','admin',1.79888460854881954194e+09,NULL,NULL);
 CREATE TABLE workers (
-	id TEXT NOT NULL, 
-	host TEXT NOT NULL, 
-	pid INTEGER NOT NULL, 
-	slots INTEGER, 
-	tags JSON NOT NULL, 
-	lock_path TEXT NOT NULL, 
-	heard_at DOUBLE NOT NULL, 
-	serves TEXT NOT NULL, 
-	url TEXT NOT NULL, 
-	free_bytes BIGINT, 
-	is_draining BOOLEAN NOT NULL, 
-	trouble TEXT, role TEXT DEFAULT 'master_and_worker' NOT NULL, label TEXT DEFAULT '' NOT NULL, release TEXT DEFAULT '' NOT NULL, home_id TEXT DEFAULT '' NOT NULL, log_address TEXT DEFAULT '' NOT NULL, load JSON, dask_trouble TEXT, grace_seconds DOUBLE, 
-	PRIMARY KEY (id)
+    id TEXT NOT NULL,
+    host TEXT NOT NULL,
+    pid INTEGER NOT NULL,
+    slots INTEGER,
+    tags JSON NOT NULL,
+    lock_path TEXT NOT NULL,
+    heard_at DOUBLE NOT NULL,
+    serves TEXT NOT NULL,
+    url TEXT NOT NULL,
+    free_bytes BIGINT,
+    is_draining BOOLEAN NOT NULL,
+    trouble TEXT, role TEXT DEFAULT 'master_and_worker' NOT NULL, label TEXT DEFAULT '' NOT NULL, release TEXT DEFAULT '' NOT NULL, home_id TEXT DEFAULT '' NOT NULL, log_address TEXT DEFAULT '' NOT NULL, load JSON, dask_trouble TEXT, grace_seconds DOUBLE,
+    PRIMARY KEY (id)
 );
 CREATE TABLE workflows (
-	id TEXT NOT NULL, 
-	project TEXT NOT NULL, 
-	name TEXT NOT NULL, 
-	version INTEGER NOT NULL, 
-	digest TEXT NOT NULL, 
-	is_online BOOLEAN NOT NULL, 
-	is_schedule_on BOOLEAN NOT NULL, 
-	schedule TEXT, 
-	revision BIGINT NOT NULL, 
-	next_tick DOUBLE, 
-	last_tick DOUBLE NOT NULL, 
-	missed_until DOUBLE NOT NULL, 
-	PRIMARY KEY (id)
+    id TEXT NOT NULL,
+    project TEXT NOT NULL,
+    name TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    is_online BOOLEAN NOT NULL,
+    is_schedule_on BOOLEAN NOT NULL,
+    schedule TEXT,
+    revision BIGINT NOT NULL,
+    next_tick DOUBLE,
+    last_tick DOUBLE NOT NULL,
+    missed_until DOUBLE NOT NULL,
+    PRIMARY KEY (id)
 );
-INSERT INTO "workflows" VALUES('2b7d40dc85a448e088163ff5e09bdd9f','project-pydolphin','w',2,'$qanat1$ada5f4ad0907$71GkON/EHEex9stMU808CmE4Xy8tPXY5IpccPCx4Sa3ZpjPUhmfxfVfh9yH9rQyqvpvpFzWgmrpmZ6I9ZAFKmDKhNvV88fdUTs9+Ec9u5CB0ex2iNG16hmVbxsk=',1,1,'0 0 0 1 1 ? 2199',2,7226582400.0,1798881751.0,0.0);
+INSERT INTO "workflows" VALUES('5b9fc7cdc8dd4886b49d8abf904490a1','project-pydolphin','w',2,'$qanat1$ada5f4ad0907$2SlRILrmsOzN1iwZbbUiP62MLWlfokUISBXJzXqSlxUR2/1Eke+xizX7BU6/BNgI/y21BnHN6CHEq4bWD60XqwJdRlnutTTsVNhh3yZ4jRbXg4ubIkb5fKZwvhY=',1,1,'0 0 0 1 1 ? 2199',2,7226582400.0,1798884607.0,0.0);
 CREATE UNIQUE INDEX one_live_run_a_job_id ON runs (job_id) WHERE ended_at IS NULL;
 CREATE INDEX runs_by_job_id ON runs (job_id, created_at);
 CREATE INDEX runs_by_age ON runs (kind, created_at, id);
