@@ -135,7 +135,7 @@ class Coordinator:
                 lost[worker.id] = f"{worker.name} was silent for {LEASE_SECONDS} s"
         busy = {each.worker for each in survey.holds}
         for worker_id, cause in lost.items():
-            self._store.workers.remove(worker_id, cause, self._clock(), self._mandate.term)
+            self._store.workers.remove(worker_id, cause, self._clock(), self._mandate.term, is_lost=True)
             log.warning("%s%s", cause, "; its tasks start again" if worker_id in busy else "")
         return bool(lost)
 

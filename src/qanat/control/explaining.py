@@ -14,6 +14,7 @@ from qanat.control.turns import due_groups
 from qanat.executors.deadlines import SETTLE_SECONDS, STOP_GRACE_SECONDS
 from qanat.model.needs import Demand
 from qanat.model.nodes import Role
+from qanat.model.quantities import counted
 from qanat.model.records import PREVIEW_SECONDS, SERVERS, Attempt, AttemptState, Run, RunKind, RunView, Task, TaskState
 from qanat.store.database import LEASE_SECONDS
 
@@ -134,7 +135,7 @@ def for_room(demand: Demand, scene: Scene) -> Wait:
         wait = Wait((), "it waits for its turn", None, then)
     else:
         wait = replace(_EXPLAINERS[obstacle.lack](demand, obstacle, scene), lack=obstacle.lack)
-    ahead = f"; {_counted(scene.runs_ahead, 'job')} with the same needs will go first" if scene.runs_ahead else ""
+    ahead = f"; {counted(scene.runs_ahead, 'job')} with the same needs will go first" if scene.runs_ahead else ""
     return replace(wait, what=wait.what + ahead)
 
 
@@ -183,7 +184,7 @@ def _for_slots(demand: Demand, obstacle: Obstacle, scene: Scene) -> Wait:
 def _for_connections(demand: Demand, obstacle: Obstacle, scene: Scene) -> Wait:
     database, room = obstacle.database, scene.room
     cap, needed = room.policy.cap_of(database) or 0, demand.connections[database] * demand.slots
-    what = f"it needs {_counted(needed, 'connection')} to {database}"
+    what = f"it needs {counted(needed, 'connection')} to {database}"
     if needed > cap:
         return Wait((), f"{what}, more than the cap of {cap}", None, "it starts when the servers' cap is raised")
     holders = _holders(room.holds, scene, lambda attempt: attempt.connections.get(database, 0) * attempt.slots)
@@ -283,7 +284,3 @@ def _named(holders: Mapping[int, int]) -> str:
 
 def _tags(tags: Mapping[str, str]) -> str:
     return ", ".join(f"{name}={value}" for name, value in tags.items())
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -40,7 +40,7 @@ _DISMISSED = Outcome(AttemptState.LOST, "it was ended by a forced stop, or repla
 
 
 class _Closing(Exception):
-    """The supervisor is."""
+    """The supervisor is closing."""
 
 
 class Attendant:

@@ -1,4 +1,4 @@
-"""Which of a worker's reports to store next. Pure."""
+"""Chooses which of a worker's reports to store next, and has them written."""
 
 from __future__ import annotations
 

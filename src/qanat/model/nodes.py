@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from qanat.model.quantities import DAY_SECONDS
+
 DRAIN_GRACE_SECONDS = 60
-MOST_GRACE_SECONDS = 30 * 86_400
+MOST_GRACE_SECONDS = 30 * DAY_SECONDS
 MOST_TAG_BYTES = 64 * 2**10
 """Every heartbeat and every pass reads them."""
 

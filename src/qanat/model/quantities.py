@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from datetime import datetime
 
+DAY_SECONDS = 86_400
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

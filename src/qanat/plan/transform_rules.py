@@ -13,7 +13,7 @@ from qanat.plan.blocks import Block, shared_keys
 from qanat.plan.explaining import BAD_OPTION
 from qanat.plan.lookup import look_up
 
-_EVERY_TABLE = "(?s).*"
+EVERY_TABLE = "(?s).*"
 _EXAMPLE = 'write table_transform = [{ table_path = "db.table", ... }]'
 
 
@@ -45,7 +45,7 @@ def read_rules(
         if not by_table or written.options or written.unsupported:
             raise
         return Rules(None, None, by_table)
-    return Rules(own, block.table_pattern or _EVERY_TABLE, by_table)
+    return Rules(own, block.table_pattern or EVERY_TABLE, by_table)
 
 
 def _entries(block: Block) -> tuple[Node, ...]:

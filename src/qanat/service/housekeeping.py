@@ -10,16 +10,17 @@ from itertools import islice
 from pathlib import Path
 
 from qanat.model.home import Home
+from qanat.model.quantities import DAY_SECONDS
 from qanat.service.logs.own import RUN_ID
 from qanat.service.owners import end_abandoned_runs, is_unlocked
 from qanat.store.opening import Store
 
-RESUMABLE_SECONDS = 7 * 86_400
+RESUMABLE_SECONDS = 7 * DAY_SECONDS
 """How long a failed or cancelled job that has moved rows can be resumed, if the history is shorter."""
-WORKFLOW_SECONDS = 93 * 86_400
+WORKFLOW_SECONDS = 93 * DAY_SECONDS
 """How long a workflow's run is kept, if the history is shorter. A Dependent step may look two months back."""
-_ALERT_SECONDS = 7 * 86_400
-_AUDIT_SECONDS = 400 * 86_400
+_ALERT_SECONDS = 7 * DAY_SECONDS
+_AUDIT_SECONDS = 400 * DAY_SECONDS
 """A yearly review finds a whole year."""
 _BATCH = 200
 _WORKFLOW_BATCH = 20

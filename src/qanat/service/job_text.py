@@ -14,8 +14,8 @@ from qanat.model.records import DEFAULT_JOB_NAME
 from qanat.plan.declarations import option_name
 from qanat.plan.encoding import shade_of
 from qanat.plan.model import Plan, Plugin, Role, Settings
+from qanat.plan.transform_rules import EVERY_TABLE
 
-_EVERY_TABLE = "(?s).*"
 _KEYED_BY_NAMES = frozenset({"fields", "field_mapper", "metadata_fields", "start_mode.offsets", "type", "field_type"})
 """Their keys are columns or topics, so an `author` there is no secret."""
 _SECRET_IN_URL = re.compile(
@@ -85,7 +85,7 @@ def _wiring(plugin: Plugin, feeders: list[Plugin], usual_parallelism: str) -> di
         "plugin_input": inputs[0] if len(inputs) == 1 and "," not in inputs[0] else inputs,
         "plugin_output": plugin.output_name,
         "parallelism": str(plugin.parallelism) != inherited and plugin.parallelism,
-        "table_match_regex": plugin.table_pattern != _EVERY_TABLE and plugin.table_pattern,
+        "table_match_regex": plugin.table_pattern != EVERY_TABLE and plugin.table_pattern,
     }
     return {key: value for key, value in wiring.items() if value}
 

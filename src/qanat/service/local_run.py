@@ -30,8 +30,8 @@ from qanat.plan.model import Plan
 from qanat.plan.needs import needs_of
 from qanat.service import owners, starting
 from qanat.service.alerts.postman import Postman
+from qanat.service.locating import located_in
 from qanat.service.own_worker import keep_in_touch
-from qanat.service.resolving import located_in
 from qanat.service.starting import Submission
 from qanat.service.status import Status, find_run, prepared_pipelines, rows_read, status_of
 from qanat.store.database import StoreUnavailable

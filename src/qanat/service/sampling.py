@@ -21,10 +21,6 @@ _COMMIT_SECONDS = 2
 _SHARE_OF_THE_TIME = 0.02
 
 
-def curves_of_run(store: Store, run_id: str) -> Curves:
-    return curves_of(samples.samples_of_run(store.database, run_id))
-
-
 def curves_of_cluster(store: Store, since: float, spacing_seconds: float) -> Curves:
     return curves_of(samples.samples_of_cluster(store.database, since), spacing_seconds)
 

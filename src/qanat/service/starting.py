@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 from contextlib import suppress
@@ -12,6 +11,7 @@ from functools import cached_property
 from qanat.control import runs
 from qanat.control.namesakes import failed_run_for, require_same_job, take_turn
 from qanat.model import ids
+from qanat.model.digests import digest
 from qanat.model.errors import ConfigError, IdInUse, QueueFull, UnknownJob, WrongState
 from qanat.model.masking import Masker
 from qanat.model.needs import GROUP_TAG, Needs, Policy
@@ -20,8 +20,8 @@ from qanat.plan.env import with_defaults
 from qanat.plan.model import Overlap, Plan
 from qanat.plan.needs import needs_of, require_own_name
 from qanat.plan.stored import plan_from_json, plan_to_json
+from qanat.service.locating import located_in
 from qanat.service.owners import end_abandoned_runs
-from qanat.service.resolving import located_in
 from qanat.service.snapshots import with_earlier_requests
 from qanat.service.status import find_run
 from qanat.service.users_code import require_leave_for_code
@@ -47,14 +47,14 @@ class Submission:
 
     @cached_property
     def papers(self) -> Papers:
-        key = self.idempotency_key and _digest(self.idempotency_key)
+        key = self.idempotency_key and digest(self.idempotency_key)
         plan, needs = plan_to_json(with_defaults(self.plan, self.defaults)), needs_of(self.plan)
         return Papers(plan, needs, key, self.has_client, needs_free_name=needs.refuses_overlap)
 
     @cached_property
     def fingerprint(self) -> str:
         """Without the defaults, since a retry may reach a server that has others."""
-        return _digest(json.dumps([plan_to_json(self.plan), self.job_id, self.is_resume, self.has_client]))
+        return digest(json.dumps([plan_to_json(self.plan), self.job_id, self.is_resume, self.has_client]))
 
 
 def submit(store: Store, submission: Submission, policy: Policy, now: float) -> Run:
@@ -185,7 +185,3 @@ def _repeated(store: Store, submission: Submission) -> Run | None:
     # One that is being stopped will not do the work that is asked for.
     is_going = live and live.state.is_live and live.owner == SERVERS and live.stop_kind is None
     return live if live and is_going and store.runs.has_fingerprint(live, submission.fingerprint) else None
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from qanat.model.quantities import DAY_SECONDS
 from qanat.model.records import Worker
 from qanat.store.database import Database
 from qanat.store.tables import lost_nodes
 
-_KEPT_SECONDS = 86_400
+_KEPT_SECONDS = DAY_SECONDS
 _MOST_LISTED = 200
 
 

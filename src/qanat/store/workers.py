@@ -65,10 +65,10 @@ class WorkerStore:
         with self._database.reading() as connection:
             return workers_serving(connection, owner)
 
-    def remove(self, worker_id: str, cause: str, now: float, term: int | None = None) -> None:
+    def remove(self, worker_id: str, cause: str, now: float, term: int | None = None, *, is_lost: bool = False) -> None:
         """Ends its attempts too, which fences them. Those that it never claimed have done nothing.
 
-        A leader, who gives its `term`, removes only those that have gone without leaving.
+        `is_lost` says that it went without leaving, which is kept on record for a node that was not draining.
         """
         ended = {"the_id": worker_id, "ended_at": now, "waiting_for": None}
         unclaimed = {"the_state": AttemptState.LAUNCHED, "state": AttemptState.STOPPED}
@@ -77,7 +77,7 @@ class WorkerStore:
             hold_term(connection, term)
             end_transactions_of(connection, worker_id)
             row = connection.execute(_REMOVE, {"the_id": worker_id}).first()
-            if row and term is not None and row.serves == SERVERS and not row.is_draining:
+            if row and is_lost and row.serves == SERVERS and not row.is_draining:
                 note_loss(connection, _worker_of(row), cause, now)
             # In this order, an attempt that is claimed in between is met by the second statement.
             connection.execute(_END_ATTEMPTS, ended | unclaimed)

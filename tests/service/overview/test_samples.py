@@ -7,7 +7,6 @@ import sqlalchemy as sa
 
 from qanat.model.progress import Checkpoint
 from qanat.model.samples import PERIOD_SECONDS, Sample, curves_of, displaced_by
-from qanat.service.sampling import curves_of_run
 from qanat.store import samples
 from qanat.store.tables import samples as samples_table
 from tests.service.overview.watch import counts
@@ -35,7 +34,7 @@ def test_the_cluster_counts_each_row_once_through_short_jobs_and_roll_backs(watc
     watch.sample()
 
     assert totals(watch) == [0, 107, 107, 157, 207, 207]
-    long, short = (curves_of_run(watch.store, watch.job(job_id).id) for job_id in (1, 2))
+    long, short = (curves_of(samples.samples_of_run(watch.store.database, watch.job(job_id).id)) for job_id in (1, 2))
     assert [point.value for point in long.rows_a_second[:4]] == pytest.approx([20, 20, 0, 10], rel=0.01)
     assert [point.value for point in long.lag_seconds[1:4]] == [6, 6, 6]
     assert short.rows_a_second == []

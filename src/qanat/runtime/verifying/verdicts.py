@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from qanat.model.quantities import counted
+
 _SHOWN_CHARACTERS = 60
 _SHOWN_COLUMNS = 8
 
@@ -80,49 +82,45 @@ class Verdict:
     @property
     def summary(self) -> str:
         if not self.exists:
-            return f"it does not exist, and the source has {_counted(self.source_rows, 'row')}"
+            return f"it does not exist, and the source has {counted(self.source_rows, 'row')}"
         if self.is_equal and self.set_aside:
-            return f"{_equal_but_for(self.set_aside)}; {_counted(self.target_rows, 'row')} in the target"
+            return f"{_equal_but_for(self.set_aside)}; {counted(self.target_rows, 'row')} in the target"
         if self.is_equal:
-            return f"equal, {_counted(self.target_rows, 'row')}"
+            return f"equal, {counted(self.target_rows, 'row')}"
         faults = ", ".join(f"{count:,} {fault}" for fault, count in self.counts.items() if count)
-        return f"{faults}; {_counted(self.source_rows, 'row')} in the source, {self.target_rows:,} in the target"
+        return f"{faults}; {counted(self.source_rows, 'row')} in the source, {self.target_rows:,} in the target"
 
     def _details(self) -> Iterator[str]:
         if repair := self.repair:
             yield from map(str, repair.before.first)
             created = "" if repair.before.exists else "created it, "
-            yield f"repair: {created}wrote {_counted(repair.written, 'row')}, deleted {_counted(repair.deleted, 'key')}"
+            yield f"repair: {created}wrote {counted(repair.written, 'row')}, deleted {counted(repair.deleted, 'key')}"
             yield f"now: {self.summary}"
         yield from map(str, self.first)
         if self.on_record:
             yield f"on record as bad rows: {self.on_record:,} of those that differ"
         if self.excused and (self.unusable or not self.is_equal):
-            yield f"set aside: {_counted(self.excused, 'row')} that the target has refused"
+            yield f"set aside: {counted(self.excused, 'row')} that the target has refused"
         if self.unusable:
-            yield f"set aside: {_counted(self.unusable, 'row')} that cannot be parsed or transformed"
+            yield f"set aside: {counted(self.unusable, 'row')} that cannot be parsed or transformed"
         if self.changing:
-            yield f"{_counted(self.changing, 'key')} changed too often to be compared"
+            yield f"{counted(self.changing, 'key')} changed too often to be compared"
         yield from (f"note: {_visible(note)}" for note in self.notes)
 
 
 def conclusion(verb: str, verdicts: Sequence[Verdict]) -> str:
-    opening = f"{verb} {_counted(len(verdicts), 'table')}"
+    opening = f"{verb} {counted(len(verdicts), 'table')}"
     if differing := sum(not verdict.is_equal for verdict in verdicts):
         return f"{opening}: {differing:,} {'differs' if differing == 1 else 'differ'}"
     set_aside = sum(verdict.set_aside for verdict in verdicts)
     mended = sum(verdict.repair is not None for verdict in verdicts)
     if set_aside:
-        return f"{opening}: {_equal_but_for(set_aside)}" + (f", {_counted(mended, 'table')} repaired" if mended else "")
+        return f"{opening}: {_equal_but_for(set_aside)}" + (f", {counted(mended, 'table')} repaired" if mended else "")
     return f"{opening}: all equal" + (f", {mended:,} after repair" if mended else "")
 
 
 def _equal_but_for(set_aside: int) -> str:
-    return f"equal but for {_counted(set_aside, 'row')} set aside"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"equal but for {counted(set_aside, 'row')} set aside"
 
 
 def _shown(value: str | None) -> str:

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Response
 
 from qanat.model.errors import ConfigError
+from qanat.model.quantities import DAY_SECONDS
 from qanat.model.records import RunState
 from qanat.server.console.page import Page, ThePage
 from qanat.service.job_lists import search_jobs
@@ -33,8 +34,8 @@ _STATES = {
 _PERIODS = {
     "": ("Any time", None),
     "hour": ("The last hour", 3600),
-    "day": ("The last day", 86_400),
-    "week": ("The last week", 7 * 86_400),
+    "day": ("The last day", DAY_SECONDS),
+    "week": ("The last week", 7 * DAY_SECONDS),
 }
 _LOOKED_AT = 400
 _LOOKED_AT_ON_REQUEST = 25_000

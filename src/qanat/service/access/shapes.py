@@ -5,9 +5,10 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from qanat.model.access import Access
+from qanat.model.quantities import DAY_SECONDS
 
 MOST_DEEDS = 10_000
-MOST_TOKEN_SECONDS = 3660 * 86_400
+MOST_TOKEN_SECONDS = 3660 * DAY_SECONDS
 
 
 class TokenEntry(TypedDict):

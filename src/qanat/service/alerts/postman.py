@@ -11,6 +11,7 @@ from contextlib import suppress
 from qanat.control.loops import Loop
 from qanat.model.alerts import Letter
 from qanat.model.errors import QanatError, UnknownName
+from qanat.model.quantities import DAY_SECONDS
 from qanat.model.workflows import ResourceKind
 from qanat.service.alerts.delivery import deliver
 from qanat.store.database import StoreUnavailable
@@ -18,7 +19,7 @@ from qanat.store.opening import Store
 
 log = logging.getLogger(__name__)
 
-GIVE_UP_SECONDS = 86_400
+GIVE_UP_SECONDS = DAY_SECONDS
 _TRIES_AT_LEAST = 5
 """Even of a letter that no server was there to send on its first day."""
 _POLL_SECONDS = 1

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from qanat.control.room import Lack
+from qanat.model.quantities import DAY_SECONDS
 from qanat.model.records import Run
 from qanat.service.shapes import Explanation, Job
 
-RECENT_SECONDS = 86_400
+RECENT_SECONDS = DAY_SECONDS
 """How long something that has happened stays a concern."""
 
 

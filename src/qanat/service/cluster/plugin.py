@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import logging
 import threading
 from contextlib import closing
@@ -13,6 +12,7 @@ from distributed import Future, Worker, WorkerPlugin
 
 from qanat.executors.dask.calls import holding, resource_of
 from qanat.executors.nursery import Nursery
+from qanat.model.digests import digest
 from qanat.model.errors import QanatError
 from qanat.model.home import Home
 from qanat.model.nodes import ClusterKey, Role
@@ -37,8 +37,8 @@ class NodePlugin(WorkerPlugin):  # type: ignore[misc]
 
     def names(self, key: ClusterKey) -> tuple[str, str]:
         """One for every plugin of this store, and one for these settings. Neither lets a password be guessed."""
-        version = _digest(f"{key.private_key} {self._store_url} {self._settings}")
-        return f"qanat-{_digest(key.certificate)}", version
+        version = _short_digest(f"{key.private_key} {self._store_url} {self._settings}")
+        return f"qanat-{_short_digest(key.certificate)}", version
 
     async def setup(self, worker: Worker) -> None:
         self._closing = threading.Event()
@@ -78,5 +78,5 @@ class NodePlugin(WorkerPlugin):  # type: ignore[misc]
                     held = holding(client, node.worker.id, held)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:12]
+def _short_digest(text: str) -> str:
+    return digest(text)[:12]

@@ -16,7 +16,7 @@ from qanat.plan.stored import plan_to_json
 from qanat.runtime.previewing.shapes import SinkPreview
 from qanat.service.access.callers import Need, require
 from qanat.service.answers import explained
-from qanat.service.resolving import located_in
+from qanat.service.locating import located_in
 from qanat.service.shapes import Explanation
 from qanat.service.users_code import require_leave_for_code
 from qanat.service.why import why

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from itertools import islice
 
 from qanat.control.workflows import turns
 from qanat.model import ids
+from qanat.model.digests import digest
 from qanat.model.errors import ConfigError, UnknownName, WrongState
 from qanat.model.records import SERVERS, Run
 from qanat.model.suggestions import did_you_mean, suggest
@@ -83,12 +83,12 @@ def fingerprint_of(named: Named, request: StartRequest | BackfillRequest) -> str
     """It is stored, so it leaves out what is at its default: a later release may know more fields."""
     defaults = asdict(type(request)())
     given = {name: value for name, value in asdict(request).items() if value != defaults[name]}
-    return _digest(json.dumps([named.name, named.project, given], sort_keys=True))
+    return digest(json.dumps([named.name, named.project, given], sort_keys=True))
 
 
 def stored(store: Store, new: Sequence[tuple[Settings, Course]], key: str | None, fingerprint: str, now: float) -> Run:
     """The first of them. `fingerprint` is of the request that the idempotency key stands for."""
-    key = key and _digest(key)
+    key = key and digest(key)
     while True:  # Each turn that fails has lost an id or the key to another request, or its workflow.
         if key and (earlier := store.runs.find_by_key(key)):
             if earlier[1] != fingerprint:
@@ -111,7 +111,3 @@ def _moves(new: Sequence[tuple[Settings, Course]], now: float) -> list[Move]:
         turns.opened(settings, replace(course, backfill=backfill), job_id, SERVERS, now + place * IN_ORDER_SECONDS)
         for place, ((settings, course), job_id) in enumerate(zip(new, job_ids, strict=True))
     ]
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
