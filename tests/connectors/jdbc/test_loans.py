@@ -96,6 +96,14 @@ def test_a_new_default_of_the_database_reaches_the_next_task(new_database):
         assert session.query("SHOW search_path") == [("elsewhere",)]
 
 
+def test_a_connection_that_serves_again_has_the_role_that_it_began_with(new_database):
+    with borrow(new_database("postgres"), properties={"options": "-c role=pg_monitor"}) as session:
+        session.wipe()
+        session.execute("SET ROLE NONE")  # As an older server's DISCARD ALL does.
+        assert session.renew(writes=True)
+        assert session.query("SELECT current_user") == [("pg_monitor",)]
+
+
 def test_a_server_that_sets_each_connection_up_gets_new_ones(new_database):
     db = new_database("mysql")
     with db.server.global_variable("init_connect", "SET time_zone = '+05:00'"):

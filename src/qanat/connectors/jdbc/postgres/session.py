@@ -116,6 +116,7 @@ class PostgresSession(Session):
         self.execute("DISCARD ALL")
 
     def renew(self, writes: bool) -> bool:
+        self.execute("RESET ROLE")  # On older servers, DISCARD ALL also drops the role that a login starts with.
         return self._configure(self._settings) == self._defaults
 
     def _configure(self, settings: Settings) -> list[tuple[Any, ...]] | None:
