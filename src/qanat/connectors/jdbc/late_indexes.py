@@ -45,8 +45,8 @@ def build(catalog: Catalog[Any], commits: CommitTable, targets: Callable[[], Col
 
 def _build(catalog: Catalog[Any], path: TablePath, key: Key) -> None:
     table = catalog.table(path)
-    if table and any(other.columns == key.columns for other in table.keys):  # Someone could not wait.
-        return
+    if table and any((other.columns, other.descending) == (key.columns, key.descending) for other in table.keys):
+        return  # Someone could not wait.
     try:
         with catalog.session.savepoint("qanat", undone_by=JobError):
             catalog.session.execute(catalog.index_creation(path, key))

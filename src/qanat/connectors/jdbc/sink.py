@@ -138,7 +138,7 @@ class JdbcSink(JdbcEndpoint, Sink):
                 "commit_table": path and list(astuple(path)),
                 "place": self._place(self.dialect.catalog(session), tables),
             }
-            if self._indexes_late(tables):
+            if commits and self._indexes_late(tables) and commits.debts():
                 state["indexes_late"] = True
             if commits and replaces:
                 state["replacement"] = replacing.begin(catalog, targets, commits, fence).to_json()

@@ -78,3 +78,25 @@ def test_an_index_that_cannot_be_built_is_named_and_spoils_nothing(db, caplog):
     assert "it gets no index on (note)" in caplog.text
     assert indexes(db, "b") == ["(id)", "(n DESC, id)"]
     assert db.value("SELECT count(*) FROM b") == 11
+
+
+def test_indexes_that_differ_only_in_their_order_are_all_built(db):
+    db.execute("CREATE INDEX ON a (n, id)")
+    direct.write(sink_options(db), *read(db, True))
+    assert indexes(db, "b") == indexes(db, "a") == ["(id)", "(n DESC, id)", "(n, id)"]
+
+
+@pytest.mark.parametrize("limit", [{"options": "-c statement_timeout=60s"}, {"socketTimeout": "60"}])
+def test_indexes_come_at_once_where_a_long_statement_would_be_cut_off(db, limit):
+    direct.sink_of(sink_options(db) | {"properties": limit}).prepare(read(db, True)[0], True, fence())
+    assert indexes(db, "b") == indexes(db, "a")
+
+
+def test_a_large_run_that_owes_no_index_does_not_fail_for_its_tidying(db):
+    db.execute("CREATE TABLE b (LIKE a INCLUDING ALL)")
+    tables = read(db, True)[0]
+    sink, own = direct.sink_of(sink_options(db)), fence()
+    state = sink.prepare(tables, True, own).state
+    db.execute(f"ALTER DATABASE {db.name} SET default_transaction_read_only = on")  # As after a failover.
+    sink.finish(tables, state, {}, own)
+    assert db.value("SELECT count(*) FROM _qanat_commits") == 1

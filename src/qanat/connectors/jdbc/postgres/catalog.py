@@ -190,18 +190,17 @@ class PostgresCatalog(Catalog[PostgresSession]):
         comments += [(f"COLUMN {name}.{session.quote(column.name)}", column.comment) for column in table.columns]
         return [
             f"CREATE TABLE {name} ({', '.join(parts)})",
-            *(self.index_creation(table.path, key) for key in self.indexes_to_build_late(table)),
+            *(self.index_creation(table.path, key) for key in _plain_indexes(table)),
             *(f"COMMENT ON {what} IS {session.literal(comment)}" for what, comment in comments if comment),
         ]
 
     def indexes_to_build_late(self, table: Table) -> list[Key]:
-        # An entry of a B-tree must fit a page, which other databases' indexes on a prefix never had to.
-        return [
-            key
-            for key in table.keys
-            if key.kind is KeyKind.INDEX
-            and not (table.catalog == "MySQL" and any(map(_is_indexed_by_prefix, map(table.column, key.columns))))
-        ]
+        return [] if self._limits_statements else _plain_indexes(table)
+
+    @cached_property
+    def _limits_statements(self) -> bool:
+        """A limit that every batch of rows keeps may cut off the one statement that sorts them all, at each retry."""
+        return bool(self.session.connection.socket_seconds) or self.session.query("SHOW statement_timeout") != [("0",)]
 
     def index_creation(self, path: TablePath, key: Key) -> str:
         return f"CREATE INDEX ON {self.session.name_of(path)} ({self.sorted_columns(key)})"
@@ -306,6 +305,16 @@ class PostgresCatalog(Catalog[PostgresSession]):
 def _declared_type(column: Column, own_types: set[str]) -> str:
     own = column.native if column.native in own_types else None
     return chosen_type(column) or own or types.type_sql(column)
+
+
+def _plain_indexes(table: Table) -> list[Key]:
+    # An entry of a B-tree must fit a page, which other databases' indexes on a prefix never had to.
+    return [
+        key
+        for key in table.keys
+        if key.kind is KeyKind.INDEX
+        and not (table.catalog == "MySQL" and any(map(_is_indexed_by_prefix, map(table.column, key.columns))))
+    ]
 
 
 def _is_indexed_by_prefix(column: Column) -> bool:
