@@ -37,9 +37,9 @@ def test_jobs_status_and_logs_agree_as_text_and_as_json(qanat):
     assert [(table["table"], table["rows"]) for table in found["tables"]] == [("numbers", 2000)]
 
     lines, entries = qanat("logs", largest).out.splitlines(), json.loads(qanat("logs", largest, "--json").out)
-    assert all(line.endswith(f"[{e['origin']}] {e['text']}") for line, e in zip(lines, entries, strict=True))
-    assert sum("rowIndex=" in entry["text"] for entry in entries) == 2000
-    assert (entries[-1]["level"], entries[-1]["text"]) == ("INFO", "FINISHED")
+    assert all(line.endswith(f"[{e['origin']}] {e['message']}") for line, e in zip(lines, entries, strict=True))
+    assert sum("rowIndex=" in entry["message"] for entry in entries) == 2000
+    assert (entries[-1]["level"], entries[-1]["message"]) == ("INFO", "FINISHED")
     assert datetime.fromisoformat(entries[-1]["at"]).tzinfo
 
 

@@ -122,7 +122,7 @@ def test_ctrl_c_leaves_the_job_in_the_queue_where_its_events_are_its_log(qanat, 
     assert (again.code, "job 7 is still running" in again.err) == (2, True)
     assert qanat("stop", 7).out.endswith(" is CANCELED\n")
     entries = json.loads(qanat("logs", 7, "--json").out)
-    assert [entry["text"] for entry in entries] == ["submitted", "asked to stop", "CANCELED"]
+    assert [entry["message"] for entry in entries] == ["submitted", "asked to stop", "CANCELED"]
 
 
 def test_with_no_server_a_submission_says_so_and_runs_by_priority_once_there_is_one(qanat, serve):

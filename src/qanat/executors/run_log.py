@@ -15,7 +15,7 @@ from pathlib import Path
 from qanat.model.masking import Masker
 from qanat.model.records import Changes
 
-_LINE = re.compile(r"(?P<day>\S+) (?P<time>\S+) (?P<level>\S+) +\[(?P<origin>.*?)\] (?P<text>.*)")
+_LINE = re.compile(r"(?P<day>\S+) (?P<time>\S+) (?P<level>\S+) +\[(?P<origin>.*?)\] (?P<message>.*)")
 _TAIL_CHARACTERS = 8000
 _TAIL_LINE_CHARACTERS = 2000
 _TAIL_LINES = _TAIL_CHARACTERS // 40
@@ -79,8 +79,8 @@ def fields_of(line: str) -> dict[str, str | None]:
     """A line of a log, taken apart. One that a full disk has cut short has only its text."""
     line = line.removesuffix("\n")
     if not (found := _LINE.fullmatch(line)):
-        return {"at": None, "level": None, "origin": None, "text": line}
-    return {"at": f"{found['day']}T{found['time']}", **{name: found[name] for name in ("level", "origin", "text")}}
+        return {"at": None, "level": None, "origin": None, "message": line}
+    return {"at": f"{found['day']}T{found['time']}", **{name: found[name] for name in ("level", "origin", "message")}}
 
 
 def _private(path: str, flags: int) -> int:

@@ -108,3 +108,15 @@ def test_a_server_that_sets_each_connection_up_gets_new_ones(new_database):
     db = new_database("mysql")
     with db.server.global_variable("init_connect", "SET time_zone = '+05:00'"):
         assert id_of_next(db) != id_of_next(db)
+
+
+def test_a_connection_with_unread_rows_is_not_kept(db):
+    db.execute("CREATE TABLE a (id int PRIMARY KEY)")
+    db.insert("a", [(1,)])
+    source = direct.source_of(db.options(table_path=db.table_path("a")))
+    [table] = source.describe()
+    with source.borrow(fence()) as session:
+        [(first,)] = session.query(OWN_ID[db.kind])
+        batches = source.read(session, table, None, [None])
+        next(batches)
+    assert id_of_next(db) != first

@@ -132,7 +132,7 @@ class Try:
 
     @property
     def lines(self):
-        return [entry["text"] for entry in self.entries]
+        return [entry["message"] for entry in self.entries]
 
     @property
     def printed(self):

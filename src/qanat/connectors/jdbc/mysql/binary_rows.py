@@ -59,7 +59,11 @@ def selected(expression: str, column: Column) -> str:
     return f"CONCAT({expression})" if is_rounded or is_rare else expression
 
 
-def is_decodable(field: Field, column: Column) -> bool:
+def are_decodable(fields: Sequence[Field], columns: Sequence[Column]) -> bool:
+    return len(fields) == len(columns) and all(map(_is_decodable, fields, columns))
+
+
+def _is_decodable(field: Field, column: Column) -> bool:
     """To just what its text would give. A double with a fixed scale is not: its text is rounded."""
     is_rounded = field.type_code == FIELD_TYPE.DOUBLE and field.scale < _NO_FIXED_SCALE
     return field.type_code in _AS_TEXT or (column.type.kind in _KINDS.get(field.type_code, ()) and not is_rounded)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +21,9 @@ from qanat.data import text
 from qanat.data.batch import Batch, batch_bytes_for
 from qanat.data.table import Column
 from qanat.data.types import Kind
-from qanat.model.errors import JobError, TransientError
+from qanat.model.errors import JobError
+
+Blocks: TypeAlias = Iterator[Iterable[pa.Array]]
 
 _ALL_IN_UNICODE = ("utf", "ucs2", "latin1", "binary")
 """The character sets in which every character has a place in Unicode."""
@@ -33,25 +37,21 @@ def read(session: MySqlSession, selection: Selection) -> Iterator[Batch]:
     source, in_utc = instants.selecting(session, _source(session, selection), zoned)
     expressions = [in_utc.get(name) or _expression(name, column) for name, column in zip(names, columns, strict=True)]
     rest = f"FROM {source}{selection.ending}"
+    query, own = f"SELECT {', '.join(expressions)} {rest}", selection.same_as if expressions == names else None
     # Only a base table has keys. An expression may be declared narrower than its values, which would then be cut.
     is_plain_table = bool(selection.table.keys) and not source.startswith("(")
     with session.translating():
-        if is_plain_table and (statement := _prepared(session, expressions, rest, columns)) is not None:
-            blocks = _binary_blocks(session, statement, columns)
-        elif selection.same_as is not None and expressions == names:
-            blocks = _text_blocks(session, selection.same_as, columns, is_users_own=True)
-        else:
-            blocks = _text_blocks(session, f"SELECT {', '.join(expressions)} {rest}", columns, is_users_own=False)
-        for block in blocks:
+        session.is_mid_result = True
+        blocks = _binary_blocks(session, expressions, rest, columns) if is_plain_table else None
+        for block in blocks or _text_blocks(session, own or query, columns, is_users_own=bool(own)):
             pairs = zip(block, columns, strict=True)
             zero_dates = session.settings.zero_dates
             typed = [typed_column(part, c, zero_dates) if part.type == pa.binary() else part for part, c in pairs]
             yield Batch.of(selection.table, typed)
+        session.is_mid_result = False
 
 
-def _text_blocks(
-    session: MySqlSession, query: str, columns: Sequence[Column], *, is_users_own: bool
-) -> Iterator[Iterable[pa.Array]]:
+def _text_blocks(session: MySqlSession, query: str, columns: Sequence[Column], *, is_users_own: bool) -> Blocks:
     fields = wire.start_query(session.connection, query)
     if is_users_own and [field.name for field in fields] != [column.name for column in columns]:
         raise JobError("the query's columns have changed since the job was prepared", fix="start a new job")
@@ -59,28 +59,30 @@ def _text_blocks(
         yield split_columns(data, starts, len(columns))
 
 
-def _prepared(session: MySqlSession, expressions: Sequence[str], rest: str, columns: Sequence[Column]) -> int | None:
-    """None if its rows must be read as text."""
+def _binary_blocks(
+    session: MySqlSession, expressions: Sequence[str], rest: str, columns: Sequence[Column]
+) -> Blocks | None:
+    """None if the rows must be read as text."""
+    connection = session.connection
     query = f"SELECT {', '.join(map(binary_rows.selected, expressions, columns))} {rest}"
     try:
-        statement, fields = wire.prepare(session.connection, query)
+        statement, fields = wire.prepare(connection, query)
     except pymysql.MySQLError as error:
         if errors.code_and_words(error)[0] in errors.PASSING:
             raise
         return None  # Not every server or proxy prepares statements. Any other fault will come again.
-    if len(fields) == len(columns) and all(map(binary_rows.is_decodable, fields, columns)):
-        return statement
-    wire.forget(session.connection, statement)
+
+    def blocks() -> Blocks:
+        for data, starts in _row_packets(session, columns):
+            yield binary_rows.decode(data, starts, fields, columns)
+        wire.forget(connection, statement)
+
+    if binary_rows.are_decodable(fields, columns):
+        if binary_rows.are_decodable(fields := wire.start_prepared(connection, statement), columns):
+            return blocks()
+        deque(_row_packets(session, columns), maxlen=0)  # A column has changed just now, or a proxy had guessed.
+    wire.forget(connection, statement)
     return None
-
-
-def _binary_blocks(session: MySqlSession, statement: int, columns: Sequence[Column]) -> Iterator[Iterable[pa.Array]]:
-    fields = wire.start_prepared(session.connection, statement)
-    if not all(map(binary_rows.is_decodable, fields, columns)):
-        raise TransientError("a column's type has changed just now")
-    for data, starts in _row_packets(session, columns):
-        yield binary_rows.decode(data, starts, fields, columns)
-    wire.forget(session.connection, statement)
 
 
 def _row_packets(session: MySqlSession, columns: Sequence[Column]) -> Iterator[wire.Rows]:

@@ -33,6 +33,8 @@ _PATIENCE_SECONDS = 86_400
 
 class MySqlSession(Session):
     now_sql = "UNIX_TIMESTAMP()"
+    is_mid_result = False
+    """A bulk read has begun, and not come to its end."""
 
     def __init__(self, address: Address, writes: bool) -> None:
         self._address = address
@@ -49,7 +51,8 @@ class MySqlSession(Session):
 
     @property
     def can_serve_again(self) -> bool:
-        return not self._has_init_connect  # A reset would undo that, and not run it again.
+        # A reset would undo init_connect, and not run it again.
+        return not (self._has_init_connect or self.is_mid_result)
 
     def wipe(self) -> None:
         with self.translating():

@@ -43,6 +43,7 @@ _TEXT_FORMATS = (
 )
 _NO_OWN_CREDENTIALS = {"password": "", **dict.fromkeys(("passfile", "sslcert", "sslkey"), "/dev/null/none")}
 """Or libpq would offer the worker's, which may be the store's, to whichever server a job names."""
+_LOGIN_TRIGGERS = "SELECT 1 FROM pg_event_trigger WHERE evtevent = 'login'"
 _WEARERS = "FROM pg_stat_activity WHERE application_name = ANY(%s) AND pid <> pg_backend_pid()"
 
 
@@ -120,7 +121,7 @@ class PostgresSession(Session):
         return self._configure(self._settings) == self._defaults
 
     def _configure(self, settings: Settings) -> list[tuple[Any, ...]] | None:
-        """Returns the settings of roles and databases, which a connection reads only once."""
+        """Returns what a connection reads only once: the settings of roles and databases. None if there is more."""
         # A transaction is idle whenever the other end of the copy is slow. The stall timeout bounds that.
         self.execute(f"{_TEXT_FORMATS}; SET idle_in_transaction_session_timeout = 0")
         if settings.zone and (zone := zone_named(settings.zone)):  # For the times that only the server can read.
@@ -133,6 +134,8 @@ class PostgresSession(Session):
             with suppress(JobError):  # Not on every operating system.
                 self.execute("SET client_connection_check_interval = '5s'")
         with suppress(JobError):  # Not on every server that speaks this protocol.
+            if self.connection.info.server_version >= 170000 and self.query(_LOGIN_TRIGGERS):
+                return None
             return self.query("SELECT setdatabase, setrole, setconfig::text FROM pg_db_role_setting")
         return None
 

@@ -33,7 +33,7 @@ class Entry:
     def of(cls, line: Line) -> Entry:
         content = line.content.removesuffix(b"\n")
         fields = fields_of(content[:_MOST_LINE_BYTES].decode(errors="replace"))
-        at, level, origin, text = (fields[name] or "" for name in ("at", "level", "origin", "text"))
+        at, level, origin, text = (fields[name] or "" for name in ("at", "level", "origin", "message"))
         return cls(f"{line.part}.{line.start}", at, level, origin, text, max(len(content) - _MOST_LINE_BYTES, 0))
 
     @property
