@@ -15,7 +15,7 @@ from benchmarks.race.cases import CASES, Form
 from benchmarks.race.chart import as_svg
 from benchmarks.race.goals import MISSED, verdicts
 from benchmarks.race.lanes import Lane, command_lanes
-from benchmarks.race.results import PEERS, Result, load, save
+from benchmarks.race.results import PEERS, Result, family, load, save
 from benchmarks.race.small_jobs import small_job_lanes
 from benchmarks.race.tables import as_text
 from benchmarks.race.turns import take_turns
@@ -42,7 +42,13 @@ def main() -> None:
             raise BenchmarkFailed("there is nothing to report: these contestants have no part in these cases")
         if kept:
             keep(kept)
-    sys.exit(any(verdict.outcome == MISSED for result in results.values() for verdict in verdicts(result)))
+    sys.exit(any(map(falls_short, results.values())))
+
+
+def falls_short(result: Result) -> bool:
+    """Only a peer may fail: without its limit, a goal would pass unmeasured."""
+    has_failed = any(entry.failure and family(name) not in PEERS for name, entry in result.entries.items())
+    return has_failed or any(verdict.outcome == MISSED for verdict in verdicts(result))
 
 
 def race(options: argparse.Namespace, cleanup: ExitStack, kept: dict[str, Lane]) -> Iterator[Result]:
