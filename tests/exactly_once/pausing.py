@@ -71,13 +71,15 @@ class PausingSink(JdbcSink):
     session = None
     is_finishing = False
 
-    def connect(self, fence, *, writes=False):
-        session = super().connect(fence, writes=writes)
+    def borrow(self, fence, *, writes=False, **others):
+        loan = super().borrow(fence, writes=writes, **others)
+        vars(loan.session).pop("commit", None)  # A spare one has its last writer's pauses.
+        vars(loan.session).pop("execute", None)
         if writes:
-            self.session = session
+            self.session = loan.session
         if self.is_finishing:
-            _add_swap_pauses(session)
-        return session
+            _add_swap_pauses(loan.session)
+        return loan
 
     def prepare(self, tables, may_hold_checkpoint, fence):
         reach("before the save modes")

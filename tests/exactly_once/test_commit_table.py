@@ -17,8 +17,8 @@ from tests.support import direct
 class Untagged(JdbcSink):
     """Its connections cannot be found and ended, as behind a pooler or under another account."""
 
-    def connect(self, fence, *, writes=False):
-        return super().connect(None, writes=writes)
+    def borrow(self, fence, **others):
+        return super().borrow(None, **others)
 
 
 class Load:
