@@ -21,12 +21,12 @@ from qanat.data.types import DataType, Kind
 from qanat.model.errors import Fenced, JobError, TransientError
 from qanat.model.json import Json
 from qanat.model.progress import Checkpoint
+from qanat.model.quantities import DAY_SECONDS
 
 log = logging.getLogger(__name__)
 
-_DAY_SECONDS = 86_400
-KEPT_AFTER_FINISH_SECONDS = 7 * _DAY_SECONDS
-KEPT_FOR_RESUME_SECONDS = 90 * _DAY_SECONDS
+KEPT_AFTER_FINISH_SECONDS = 7 * DAY_SECONDS
+KEPT_FOR_RESUME_SECONDS = 90 * DAY_SECONDS
 _PRUNED_AT_ONCE = 500
 _PREPARE, _FINISH = "prepare", "finish"
 _SWAPPED = "swapped "
@@ -114,7 +114,7 @@ class CommitTable:
     def is_idle(self, run_id: str) -> bool:
         """Whether that run has finished, or has committed nothing for a day."""
         recent = f"SELECT 1 FROM {self._name} WHERE run_id = %s AND keep_until > {self._session.now_sql} + %s"
-        values = (run_id, KEPT_FOR_RESUME_SECONDS - _DAY_SECONDS)
+        values = (run_id, KEPT_FOR_RESUME_SECONDS - DAY_SECONDS)
         return not self._session.query(self._session.limited(recent, 1), values)
 
     def recover(self, recorded: Checkpoint) -> Checkpoint:
@@ -175,7 +175,7 @@ class CommitTable:
             f"{self.path} has no checkpoint of this run{detail}, so nothing says which rows the target has",
             fix="if this is the wrong database, correct the URL. If the rows there were deleted, emptied by a crash "
             "along with an unlogged target, or pruned "
-            f"{KEPT_FOR_RESUME_SECONDS // _DAY_SECONDS} days after the last commit, start a new job",
+            f"{KEPT_FOR_RESUME_SECONDS // DAY_SECONDS} days after the last commit, start a new job",
         )
 
     def _key(self, task: str | None = None) -> tuple[str, str]:
@@ -212,10 +212,10 @@ class CommitTable:
 
     def _take(self, is_new: bool) -> Checkpoint:
         """Raise the row's epoch to ours. That waits out any commit in flight, so what is read next is final."""
-        session, epoch = self._session, self._fence.epoch
         if is_new and self._is_first_to_insert():
             self._fence.confirm()
             return Checkpoint()
+        session, epoch = self._session, self._fence.epoch
         with session.transaction():
             row = "WHERE run_id = %s AND task = %s"
             session.execute(

@@ -123,7 +123,9 @@ class Splitter:
         count = self._entry.partition_num or (None if is_indexed or size else max(_UNINDEXED_SPLITS, pace.readers))
         few = self._count_if_few(estimate) if self._entry.table_path and not (limits or self._entry.query) else None
         span = None if limits or few is not None else self._dense_span(key)
-        rows = few if few is not None else len(span) if span else self._count(f"{self._source}{_where(limits)}")
+        rows = len(span) if span else few
+        if rows is None:
+            rows = self._count(f"{self._source}{_where(limits)}")
         if estimate and rows > 2 * estimate:  # Statistics from a nearly empty table charge each row for a whole page.
             row_bytes = max(estimate * row_bytes // rows, min(row_bytes, _DEFAULT_ROW_BYTES))
         step = rows_a_split(rows, row_bytes, pace, size, count)

@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from qanat.model.quantities import DAY_SECONDS
+
 PREFIX = "qanat.commit."
 KEPT_DAYS = 30
 """A run that finishes takes its markers away. These are the days after which those of any other go."""
-_DAY_SECONDS = 86_400
 
 
 class Marker(NamedTuple):
@@ -30,9 +31,9 @@ def marker_of(properties: Mapping[str, str], writer: str) -> Marker:
 
 def abandoned(properties: Mapping[str, str], now: float) -> list[str]:
     writers = (key.removeprefix(PREFIX) for key in properties if key.startswith(PREFIX))
-    return [PREFIX + each for each in writers if now - marker_of(properties, each).seconds > KEPT_DAYS * _DAY_SECONDS]
+    return [PREFIX + each for each in writers if now - marker_of(properties, each).seconds > KEPT_DAYS * DAY_SECONDS]
 
 
 def may_have_gone(staged_at: float, now: float) -> bool:
     """A day early, since clocks differ."""
-    return now - staged_at > (KEPT_DAYS - 1) * _DAY_SECONDS
+    return now - staged_at > (KEPT_DAYS - 1) * DAY_SECONDS

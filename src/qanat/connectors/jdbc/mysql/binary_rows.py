@@ -44,7 +44,6 @@ _KINDS = {
     FIELD_TYPE.DATE: (Kind.DATE,),
     FIELD_TYPE.DATETIME: (Kind.TIMESTAMP,),
 }
-_NO_FIXED_SCALE = 31
 _UNUSED_BITS = 2
 _MOMENT = Struct("<HBBBBBI")
 _DAY_BYTES = 4
@@ -65,7 +64,7 @@ def are_decodable(fields: Sequence[Field], columns: Sequence[Column]) -> bool:
 
 def _is_decodable(field: Field, column: Column) -> bool:
     """To just what its text would give. A double with a fixed scale is not: its text is rounded."""
-    is_rounded = field.type_code == FIELD_TYPE.DOUBLE and field.scale < _NO_FIXED_SCALE
+    is_rounded = field.type_code == FIELD_TYPE.DOUBLE and field.scale < types.NO_FIXED_SCALE
     return field.type_code in _AS_TEXT or (column.type.kind in _KINDS.get(field.type_code, ()) and not is_rounded)
 
 

@@ -16,7 +16,7 @@ DATED = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_TZ)
 MAX_PRECISION, MAX_SCALE = 65, 30
 _BINARY_CHARSET = 63
 _MAX_SCALE_IN_MARIADB = 38
-_NO_FIXED_SCALE = 31
+NO_FIXED_SCALE = 31
 _BEYOND_THE_CATALOG = re.compile("[\U00010000-\U0010ffff]")
 _MEMBER_ESCAPES = {"''": "'", "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\0": "\0"}
 _INTEGERS = {  # Signed, then unsigned.
@@ -118,7 +118,7 @@ def native_of(field: Field) -> str:
         return f"{_FIELD_TIMES[code]}({min(field.scale, 6)})"
     if code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
         digits = field.length - (field.scale > 0) - (not is_unsigned)
-        is_known = field.scale != _NO_FIXED_SCALE and field.scale <= min(digits, _MAX_SCALE_IN_MARIADB)
+        is_known = field.scale != NO_FIXED_SCALE and field.scale <= min(digits, _MAX_SCALE_IN_MARIADB)
         return f"decimal({digits},{field.scale})" if is_known and 0 < digits <= MAX_PRECISION else "decimal"
     if code == FIELD_TYPE.BIT:
         return f"bit({field.length})"
