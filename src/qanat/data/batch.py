@@ -114,6 +114,10 @@ class Batch:
             other.kinds,
         )
 
+    def decoded(self) -> Batch:
+        """For whoever keeps rows a while. It does not hold on to the bytes that they arrived as."""
+        return self._each(lambda part: part)
+
     def slice(self, start: int, count: int) -> Batch:
         return self._each(lambda part: part.slice(start, count))
 

@@ -67,5 +67,8 @@ class Block:
         if ends[-1].as_py() > self._buffer.size or pc.less(starts[1:], ends[:-1]).true_count:
             raise pa.ArrowInvalid("a value runs past the end of its row")
         offsets = pc.add(starts, pc.multiply(ends, _HIGH_HALF))
-        view = pa.Array.from_buffers(pa.binary(), 2 * len(starts) - 1, [None, offsets.buffers()[1], self._buffer])
+        # Arrow reserves room by the distance from the first offset to the last: half a block for every column, which
+        # leaves the heap full of holes. So a last gap, which nobody reads, leads back to the start.
+        offsets = pa.concat_arrays([offsets, offsets[:1]])
+        view = pa.Array.from_buffers(pa.binary(), 2 * len(starts), [None, offsets.buffers()[1], self._buffer])
         return view.take(self._evens if is_null is None else pc.if_else(is_null, None, self._evens))

@@ -47,7 +47,7 @@ class Target:
     def divide(self, batch: Batch) -> Iterator[tuple[str, Batch]]:
         """Each folder with its rows, in their order."""
         if self.written is self.source and not self.partition_by:
-            yield self.folder, batch
+            yield self.folder, batch.decoded()
             return
         rows = batch.rows.select(self.written.names)
         if not self.partition_by:
