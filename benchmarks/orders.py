@@ -24,6 +24,7 @@ class Column:
     """In a job's `schema`. DuckDB knows these names too."""
     spelling: Spelling
     exceptions: Mapping[str, Spelling] = field(default_factory=dict)
+    is_indexed: bool = False
 
     def on(self, database: Database) -> Spelling:
         return self.exceptions.get(database.kind, self.spelling)
@@ -104,12 +105,19 @@ def widened(count: int) -> Columns:
     return (KEY, *(replace(column, name=f"{column.name}_{number}") for number, column in enumerate(repeated)))
 
 
+def indexed(*names: str) -> Columns:
+    return tuple(replace(column, is_indexed=column.name in names) for column in COLUMNS)
+
+
 def definition(database: Database, columns: Columns = COLUMNS, table: str = "orders") -> str:
     return f"CREATE TABLE {table} ({', '.join(f'{column.name} {column.on(database).type}' for column in columns)})"
 
 
 def create_empty(database: Database, columns: Columns = COLUMNS) -> None:
     database.execute(f"DROP TABLE IF EXISTS orders; {definition(database, columns)}")
+    for column in columns:
+        if column.is_indexed:
+            database.execute(f"CREATE INDEX by_{column.name} ON orders ({column.name})")
 
 
 def create_filled(database: Database, rows: int, columns: Columns = COLUMNS) -> None:

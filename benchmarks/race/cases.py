@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from benchmarks import orders
+from benchmarks.commands import PARALLELISM
 from benchmarks.orders import Column, Columns, Spelling
 
 DEFAULT_ROWS = 2_000_000
@@ -32,6 +33,8 @@ class Form(Enum):
     """Qanat alone, against itself with a tenth of the rows."""
     FILTER = auto()
     """Qanat and DuckDB, each with and without a query on the way."""
+    INDEXES = auto()
+    """Qanat alone: into a table that it creates, and into one that has its indexes already."""
     FIRST_RUN = auto()
     LATER_RUN = auto()
     """Each contestant keeps what its last run left, apart from the rows."""
@@ -48,6 +51,8 @@ class Case:
     columns: Columns = orders.COLUMNS
     start: Start = Start.EMPTY
     form: Form = Form.COPY
+    tasks: int = PARALLELISM
+    """Qanat's parallelism. One task appends at the end of the target's key, which may save more than a second adds."""
     is_default: bool = True
 
     @property
@@ -60,7 +65,7 @@ class Case:
 
 
 _ALL = (
-    Case(name="mysql-pg", title="MySQL to PostgreSQL"),
+    Case(name="mysql-pg", title="MySQL to PostgreSQL", tasks=1),
     Case(name="pg-pg", title="PostgreSQL to PostgreSQL", source="postgres"),
     Case(name="mysql-mysql", title="MySQL to MySQL", sink="mysql", default_rows=200_000),
     Case(name="pg-mysql", title="PostgreSQL to MySQL", source="postgres", sink="mysql", default_rows=200_000),
@@ -79,6 +84,15 @@ _ALL = (
         title="PostgreSQL to a new PostgreSQL table",
         source="postgres",
         start=Start.MISSING,
+        is_default=False,
+    ),
+    Case(
+        name="indexes",
+        title="PostgreSQL to PostgreSQL, two plain indexes",
+        source="postgres",
+        columns=orders.indexed("customer_id", "email"),
+        start=Start.MISSING,
+        form=Form.INDEXES,
         is_default=False,
     ),
     Case(name="csv-parquet", title="CSV to Parquet", source="csv", sink="parquet", is_default=False),

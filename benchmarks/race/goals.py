@@ -4,7 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from benchmarks.race.results import BARE_LOOP, DLT, HELP, PEERS, PIPES, QANAT, TENTH, WITH_FILTER, Entry, Result, family
+from benchmarks.race.results import (
+    BARE_LOOP,
+    DLT,
+    HELP,
+    INDEXES_FIRST,
+    PEERS,
+    PIPES,
+    QANAT,
+    TENTH,
+    WITH_FILTER,
+    Entry,
+    Result,
+    family,
+)
 from benchmarks.report import GOAL_MEMORY_MB
 
 MET, MISSED, UNKNOWN = "met", "MISSED", "not measured"
@@ -31,6 +44,8 @@ def verdicts(result: Result) -> Iterator[Verdict]:
             yield _compare(result, "at most 11 times the time", QANAT, [TENTH], 11)
             yield _compare(result, "at most 1.3 times the memory", QANAT, [TENTH], 1.3, _MEGABYTES)
             yield _memory(result)
+        case "indexes":
+            yield _compare(result, "faster than with the indexes there first", QANAT, [INDEXES_FIRST], 1)
         case "server":
             for name in result.entries:
                 if family(name) == QANAT:

@@ -7,14 +7,14 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from benchmarks.commands import qanat_command
 from benchmarks.measure import Usage, measure
-from benchmarks.race.cases import Case, Form
+from benchmarks.race.cases import Case, Form, Start
 from benchmarks.race.contestants import CONTESTANTS
 from benchmarks.race.parquet import ExpectedRows, read_csv
-from benchmarks.race.results import DUCKDB, HELP, QANAT, TENTH, WITH_FILTER, family
+from benchmarks.race.results import DUCKDB, HELP, INDEXES_FIRST, QANAT, TENTH, TWO_TASKS, WITH_FILTER, family
 from benchmarks.race.targets import Folder, Table, Target
 from benchmarks.race.task import Task
 from benchmarks.race.venue import Venue
@@ -65,28 +65,40 @@ class HelpLane:
         return self.command
 
 
+class _Entrant(NamedTuple):
+    name: str
+    contestant: str
+    case: Case
+    rows: int
+    is_filtered: bool = False
+
+
 def command_lanes(case: Case, rows: int, entrants: list[str], venue: Venue) -> Iterator[tuple[str, Lane]]:
-    for name, contestant, its_rows, is_filtered in _line_up(case, rows):
-        if family(name) in entrants:
-            task, target = _task_and_target(case, its_rows, is_filtered, venue)
-            if command := CONTESTANTS[contestant](task):
-                yield name, CopyLane(task, target, command)
+    for entrant in _line_up(case, rows):
+        if family(entrant.name) in entrants:
+            task, target = _task_and_target(entrant.case, entrant.rows, entrant.is_filtered, venue)
+            if command := CONTESTANTS[entrant.contestant](task):
+                yield entrant.name, CopyLane(task, target, command)
     if case.is_small and QANAT in entrants:
         yield HELP, HelpLane(qanat_command(venue.folder / "unused", "--help"))
 
 
-def _line_up(case: Case, rows: int) -> list[tuple[str, str, int, bool]]:
+def _line_up(case: Case, rows: int) -> list[_Entrant]:
+    ours = _Entrant(QANAT, QANAT, case, rows)
     match case.form:
         case Form.TENFOLD:
-            return [(QANAT, QANAT, rows, False), (TENTH, QANAT, rows // 10, False)]
+            return [ours, ours._replace(name=TENTH, rows=rows // 10)]
+        case Form.INDEXES:
+            return [ours, ours._replace(name=INDEXES_FIRST, case=replace(case, start=Start.EMPTY))]
         case Form.FILTER:
             return [
-                (WITH_FILTER.format(name) if is_filtered else name, name, rows, is_filtered)
+                _Entrant(WITH_FILTER.format(name) if is_filtered else name, name, case, rows, is_filtered)
                 for name in (QANAT, DUCKDB)
                 for is_filtered in (False, True)
             ]
         case _:
-            return [(name, name, rows, False) for name in CONTESTANTS]
+            with_two = [ours._replace(name=TWO_TASKS, case=replace(case, tasks=2))] if case.tasks == 1 else []
+            return [ours, *with_two, *(_Entrant(name, name, case, rows) for name in CONTESTANTS if name != QANAT)]
 
 
 def _task_and_target(case: Case, rows: int, is_filtered: bool, venue: Venue) -> tuple[Task, Target]:

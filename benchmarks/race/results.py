@@ -14,6 +14,8 @@ PIPE, BINARY_PIPE = PIPES = ("pipe", "pipe, binary")
 DLT, DUCKDB, INGESTR = PEERS = ("dlt", "duckdb", "ingestr")
 DLT_ADBC = "dlt, ADBC"
 TENTH = "qanat, a tenth"
+TWO_TASKS = "qanat, two tasks"
+INDEXES_FIRST = "qanat, indexes first"
 HELP = "qanat --help"
 BARE_LOOP = "bare loop"
 WITH_FILTER = "{}, filter"

@@ -24,6 +24,7 @@ _COLUMNS = (
     "SELECT column_name, data_type, character_maximum_length, numeric_precision, numeric_scale, datetime_precision "
     f"FROM information_schema.columns WHERE {_HERE}"
 )
+_INDEXES = "SELECT 1 FROM pg_index WHERE indrelid = 'orders'::regclass AND indisvalid AND NOT indisprimary"
 _KEYS = f"SELECT 1 FROM information_schema.table_constraints WHERE constraint_type = 'PRIMARY KEY' AND {_HERE}"
 
 
@@ -75,6 +76,8 @@ class Table(Target):
             compare(orders.fingerprint(self.place, self._case.columns), self._expected)
         except (psycopg.Error, pymysql.Error) as error:
             raise BenchmarkFailed(f"its table cannot be read as the source is: {error}") from None
+        if (wanted := sum(column.is_indexed for column in self._case.columns)) and len(self._ask(_INDEXES)) != wanted:
+            raise BenchmarkFailed(f"its table does not have the source's {wanted} indexes")
         changes = [] if self._ask(_KEYS) else ["left the table without a primary key"]
         if self._columns and (changed := {name for name, *_ in self._columns ^ set(self._ask(_COLUMNS))}):
             changes.append(f"added or altered {len(changed)} of the table's columns, such as {min(changed)}")

@@ -24,7 +24,7 @@ class Venue:
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="qanat-benchmark-")))
         self._cleanup = cleanup
         self._servers: dict[str, Server] = {}
-        self._sources: dict[tuple[str, int, int], tuple[ServerDatabase, Fingerprint]] = {}
+        self._sources: dict[tuple[str, str], tuple[ServerDatabase, Fingerprint]] = {}
 
     def server(self, kind: str) -> Server:
         if kind not in self._servers:
@@ -32,10 +32,11 @@ class Venue:
         return self._servers[kind]
 
     def source(self, kind: str, rows: int, columns: Columns = orders.COLUMNS) -> tuple[ServerDatabase, Fingerprint]:
-        key = (kind, rows, len(columns))
+        name = f"shop_{rows}_by_{len(columns)}" + "".join(f"_{column.name}" for column in columns if column.is_indexed)
+        key = (kind, name)
         if key not in self._sources:
             say(f"Creating {rows:,} rows of {len(columns)} columns in {kind}")
-            database = create_database(self.server(kind), f"shop_{rows}_by_{len(columns)}")
+            database = create_database(self.server(kind), name)
             orders.create_filled(database, rows, columns)
             self._sources[key] = database, orders.fingerprint(database, columns)  # Which also caches the table.
         return self._sources[key]

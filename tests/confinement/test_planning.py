@@ -11,7 +11,8 @@ from qanat.connectors.local_paths import declared_paths
 from qanat.connectors.options import Options
 from qanat.jobfile.reading import read_job, read_job_text
 from qanat.jobfile.tree import to_plain
-from qanat.model.confinement import VARIABLES, OutOfBounds
+from qanat.model.confinement import OutOfBounds
+from qanat.model.environment import ALLOWED_VARIABLES
 from qanat.model.errors import ConfigError
 from qanat.model.references import Supplies
 from qanat.plan.declarations import fields_by_option
@@ -111,7 +112,7 @@ def test_the_workers_aws_credentials_need_leave(folders, monkeypatch):
     assert plan(text_of({"sink": [{**S3, "access_key": "id-id", "secret_key": "key-key"}]})).pipelines
     with pytest.raises(OutOfBounds, match="worker's own AWS credentials"):
         plan(text_of({"sink": [S3]}))
-    monkeypatch.setenv(VARIABLES, "AWS_ACCESS_KEY_ID")
+    monkeypatch.setenv(ALLOWED_VARIABLES, "AWS_ACCESS_KEY_ID")
     assert plan(text_of({"sink": [S3]})).pipelines
 
 

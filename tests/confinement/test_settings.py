@@ -1,18 +1,19 @@
 import pytest
 
-from qanat.model.confinement import PATHS, VARIABLES, Confinement, OutOfBounds
+from qanat.model.confinement import Confinement, OutOfBounds
+from qanat.model.environment import ALLOWED_PATHS, ALLOWED_VARIABLES
 from qanat.model.errors import ConfigError
 
 
 def test_without_either_setting_everything_is_allowed(folders, monkeypatch):
-    monkeypatch.delenv(PATHS)
-    monkeypatch.delenv(VARIABLES)
+    monkeypatch.delenv(ALLOWED_PATHS)
+    monkeypatch.delenv(ALLOWED_VARIABLES)
     confinement = Confinement.from_environment()
     assert confinement.allows_path(folders.key)
     assert confinement.allows_variable("ANY")
 
 
-@pytest.mark.parametrize(("empty", "unset"), [(PATHS, VARIABLES), (VARIABLES, PATHS)])
+@pytest.mark.parametrize(("empty", "unset"), [(ALLOWED_PATHS, ALLOWED_VARIABLES), (ALLOWED_VARIABLES, ALLOWED_PATHS)])
 def test_one_empty_setting_allows_nothing(folders, monkeypatch, empty, unset):
     monkeypatch.setenv(empty, "")
     monkeypatch.delenv(unset)
@@ -24,8 +25,8 @@ def test_one_empty_setting_allows_nothing(folders, monkeypatch, empty, unset):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        *((PATHS, text) for text in ("data", "/a:", "/a::/b", "/a,/b", "/a/*", '"/a"')),
-        *((VARIABLES, text) for text in ("A B", "A:B", "A,,B", "A=hunter2")),
+        *((ALLOWED_PATHS, text) for text in ("data", "/a:", "/a::/b", "/a,/b", "/a/*", '"/a"')),
+        *((ALLOWED_VARIABLES, text) for text in ("A B", "A:B", "A,,B", "A=hunter2")),
     ],
 )
 def test_a_malformed_setting_is_an_error(monkeypatch, name, text):
@@ -52,8 +53,8 @@ def test_what_ends_outside_or_in_qanats_own_files_is_refused(folders, monkeypatc
 
 
 def test_allowing_everything_still_keeps_qanats_own_out_of_reach(folders, monkeypatch):
-    monkeypatch.setenv(PATHS, "/")
-    monkeypatch.setenv(VARIABLES, "*")
+    monkeypatch.setenv(ALLOWED_PATHS, "/")
+    monkeypatch.setenv(ALLOWED_VARIABLES, "*")
     confinement = Confinement.from_environment()
     assert confinement.allows_path(folders.outside)
     assert confinement.allows_variable("ANY")
@@ -62,5 +63,5 @@ def test_allowing_everything_still_keeps_qanats_own_out_of_reach(folders, monkey
 
 
 def test_an_allowed_folder_may_be_named_by_a_link(folders, monkeypatch):
-    monkeypatch.setenv(PATHS, f"/nowhere:{folders.inside}/link")
+    monkeypatch.setenv(ALLOWED_PATHS, f"/nowhere:{folders.inside}/link")
     assert Confinement.from_environment().allows_path(folders.outside / "new")

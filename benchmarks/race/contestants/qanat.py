@@ -10,7 +10,11 @@ from benchmarks.race.task import Task
 
 
 def command_for(task: Task) -> str:
-    job = {"env": {"parallelism": task.parallelism}, "source": [_source(task)], "sink": [_sink(task)]}
+    job = {
+        "env": {"parallelism": min(task.case.tasks, task.parallelism)},
+        "source": [_source(task)],
+        "sink": [_sink(task)],
+    }
     if task.is_filtered:
         job["transform"] = [{"plugin_name": "Sql", "query": task.query("orders")}]
     # Beside the state, which is cleared before each run.

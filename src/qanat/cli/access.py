@@ -9,7 +9,7 @@ from qanat.cli import reports
 from qanat.cli.client import client_of_environment
 from qanat.cli.text import columns, say
 from qanat.model.access import Access
-from qanat.model.confinement import PATHS
+from qanat.model.environment import ALLOWED_PATHS
 from qanat.model.errors import ConfigError
 from qanat.model.quantities import counted
 from qanat.service.access.shapes import MOST_DEEDS, AuditEntry
@@ -28,7 +28,10 @@ def create_token(name: str, role: Access, expires: str | None, as_json: bool) ->
         sys.stderr,
     )
     if role is Access.SUBMIT:
-        say(f"Unless {PATHS} confines every node, its jobs can use any of their files, the store included.", sys.stderr)
+        say(
+            f"Unless {ALLOWED_PATHS} confines every node, its jobs can use any of their files, the store included.",
+            sys.stderr,
+        )
 
 
 def _lifetime(text: str) -> float:

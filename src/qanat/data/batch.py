@@ -14,7 +14,7 @@ BATCH_BYTES = 2 << 20
 """Readers end a batch at about this size. One larger row makes a batch of its own."""
 
 _COLUMN_BYTES = 48 << 10
-_MOST_BATCH_BYTES = 8 << 20
+_LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 4 << 20, 8 << 20
 
 _PLAIN_TYPES = {
     Kind.NULL: pa.null(),
@@ -40,8 +40,8 @@ _PLAIN_TYPES = {
 
 
 def batch_bytes_for(column_count: int) -> int:
-    """Each column of a batch costs some dozens of calls, which a wide table must spread over more bytes."""
-    return min(max(BATCH_BYTES, _COLUMN_BYTES * column_count), _MOST_BATCH_BYTES)
+    """For MySQL and PostgreSQL. A target idles between batches, and each column of one costs some dozens of calls."""
+    return min(max(_LEAST_BLOCK_BYTES, _COLUMN_BYTES * column_count), _MOST_BLOCK_BYTES)
 
 
 def arrow_type(type_: DataType) -> pa.DataType:

@@ -19,9 +19,8 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from qanat.model.confinement import handed_down
+from qanat.model.environment import for_attempts
 from qanat.model.pandas_hiding import PANDAS, hide_pandas, show_pandas
-from qanat.model.references import OWN_VARIABLES
 
 _START_SECONDS = 60
 _ANSWER_SECONDS = 5
@@ -48,8 +47,7 @@ class Nursery:
             f"from {__name__} import serve; serve({theirs.fileno()}, {self._is_for_one_job}, {self._hides_pandas})"
         )
         command = [sys.executable, "-P", "-c", program]
-        environment = {name: value for name, value in os.environ.items() if name not in OWN_VARIABLES}
-        environment |= handed_down()
+        environment = for_attempts()
         # Arrow's default allocator keeps tens of megabytes for each thread.
         environment.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         unshielded = signal.pthread_sigmask(signal.SIG_BLOCK, _SHIELDED)

@@ -17,7 +17,8 @@ from qanat.jobfile.syntax import Append, Block, Concatenation, Expression, Items
 from qanat.jobfile.tree import Kind, ListNode, Member, Node, ObjectNode, Scalar
 from qanat.jobfile.variables import fill_variables, list_items
 from qanat.jobfile.warnings import Warnings
-from qanat.model.confinement import VARIABLES, Confinement
+from qanat.model.confinement import Confinement
+from qanat.model.environment import ALLOWED_VARIABLES
 from qanat.model.errors import ConfigError, Location
 
 
@@ -175,7 +176,9 @@ class _Resolver:
         if reference.is_optional:
             if not self._confinement.allows_variable(name):
                 cause = f"${{?{name}}} is left out, since jobs may not read that environment variable"
-                self._warnings.add(at, cause, f"pass -i {name}=..., or ask an administrator to add it to {VARIABLES}")
+                self._warnings.add(
+                    at, cause, f"pass -i {name}=..., or ask an administrator to add it to {ALLOWED_VARIABLES}"
+                )
             return None
         if met_itself:
             raise ConfigError(

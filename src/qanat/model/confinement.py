@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from qanat.model.environment import ALLOWED_PATHS, ALLOWED_VARIABLES, key_file
 from qanat.model.errors import ConfigError, Location
 from qanat.model.home import Home
 
-PATHS, VARIABLES = "QANAT_ALLOWED_PATHS", "QANAT_ALLOWED_VARIABLES"
 _OWN_VARIABLES = ("QANAT_KEY*", "QANAT_STORE", "QANAT_SERVER", "QANAT_AUTH", "QANAT_TOKEN")
 _OWN_FOLDERS = ("~/.ssh", "/proc")
 """The second holds every process's environment and open files."""
-_RESERVED_FILE = "_QANAT_RESERVED_FILE"
 _GLOB = re.compile(r"[\w*?.-]+", re.ASCII)
 
 
@@ -35,10 +34,10 @@ class Confinement:
     @classmethod
     def from_environment(cls) -> Confinement:
         """Either setting turns it on, even if empty, since files and variables can each give the other away."""
-        paths, variables = os.environ.get(PATHS), os.environ.get(VARIABLES)
+        paths, variables = os.environ.get(ALLOWED_PATHS), os.environ.get(ALLOWED_VARIABLES)
         if paths is None and variables is None:
             return cls()
-        own = [_expanded(path) for path in (Home.from_environment().path, _key_file(), *_OWN_FOLDERS) if path]
+        own = [_expanded(path) for path in (Home.from_environment().path, key_file(), *_OWN_FOLDERS) if path]
         # Also as written: a link to one of them must not be deleted, and something else put in its place.
         reserved = tuple(form for path in own for form in (_real(path), Path(path).absolute()))
         return cls(True, _folders(paths or ""), _globs(variables or ""), reserved)
@@ -71,7 +70,7 @@ class Confinement:
         """The error is the same whether or not it is set."""
         if self.allows_variable(name):
             return
-        fix = f"ask an administrator to add it to {VARIABLES}"
+        fix = f"ask an administrator to add it to {ALLOWED_VARIABLES}"
         if _matches(name, _OWN_VARIABLES):
             fix = "use another; Qanat's own credentials are never given to jobs"
         raise OutOfBounds(f"jobs may not read the environment variable {name!r}", at=at, fix=fix)
@@ -86,21 +85,11 @@ class Confinement:
 
     def _path_fix(self) -> str:
         if not self.folders:
-            return f"ask an administrator to name a folder in {PATHS}"
+            return f"ask an administrator to name a folder in {ALLOWED_PATHS}"
         return (
             f"use a path under {_listed(self.folders)} that leads neither out by a link nor to Qanat's own files, "
-            f"or ask an administrator to add to {PATHS}"
+            f"or ask an administrator to add to {ALLOWED_PATHS}"
         )
-
-
-def handed_down() -> dict[str, str]:
-    """Variables for attempts. They do not inherit QANAT_KEY_FILE, and confined ones must still keep away from it."""
-    is_confined = PATHS in os.environ or VARIABLES in os.environ
-    return {_RESERVED_FILE: file} if is_confined and (file := _key_file()) else {}
-
-
-def _key_file() -> str | None:
-    return os.environ.get("QANAT_KEY_FILE") or os.environ.get(_RESERVED_FILE)
 
 
 def _meanings(path: str | Path) -> list[Path]:
@@ -127,7 +116,7 @@ def _folders(text: str) -> tuple[Path, ...]:
     for folder in folders:
         if not Path(folder).is_absolute() or set(folder) & set("*?,"):
             fix = f"write whole paths with {os.pathsep!r} between them, such as /srv/in{os.pathsep}/srv/out"
-            raise ConfigError(f"{folder!r} is not the absolute path of one folder", at=PATHS, fix=fix)
+            raise ConfigError(f"{folder!r} is not the absolute path of one folder", at=ALLOWED_PATHS, fix=fix)
     return tuple(map(_real, folders))
 
 
@@ -136,7 +125,7 @@ def _globs(text: str) -> tuple[str, ...]:
     for number, glob in enumerate(globs, start=1):
         if not _GLOB.fullmatch(glob):  # Not shown, since it may be NAME=secret.
             fix = "write names or globs with commas between them, such as SHOP_*,REGION"
-            raise ConfigError(f"item {number} is not a variable's name", at=VARIABLES, fix=fix)
+            raise ConfigError(f"item {number} is not a variable's name", at=ALLOWED_VARIABLES, fix=fix)
     return globs
 
 

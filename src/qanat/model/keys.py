@@ -14,10 +14,10 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from qanat.model.environment import KEY, KEY_FILE
 from qanat.model.errors import JobError
 from qanat.model.home import Home
 
-KEY, KEY_FILE = "QANAT_KEY", "QANAT_KEY_FILE"
 HOW_TO_GET_ONE = f"make one with `qanat key new`, and give it to every node and command as {KEY} or {KEY_FILE}"
 _KEY_BYTES = 32
 _WRITTEN = re.compile(r"[A-Za-z0-9+/_-]{43}=?")

@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from qanat.model.environment import OWN_VARIABLES
 from qanat.model.errors import JobError
 from qanat.model.home import Home
 from qanat.model.json import Json
-from qanat.model.keys import KEY, KEY_FILE, KeyPlaces
+from qanat.model.keys import KeyPlaces
 
-OWN_VARIABLES = frozenset({"QANAT_STORE", "QANAT_SERVER", "QANAT_AUTH", "QANAT_TOKEN", KEY, KEY_FILE})
-"""No job or step inherits them, and no reference reaches them."""
 MAX_SECRET_BYTES = 2**16
 _NOT_OURS = "give the job a secret of its own"
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from qanat.connectors.connectable import Connectable
 from qanat.connectors.options import Options
 from qanat.jobfile.tree import Node, ObjectNode, Scalar
+from qanat.model.environment import OWN_VARIABLES
 from qanat.model.errors import ConfigError
 from qanat.model.json import Json
 from qanat.model.masking import MASK
-from qanat.model.references import OWN_VARIABLES, Origin, Reference
+from qanat.model.references import Origin, Reference
 from qanat.plan.explaining import BAD_OPTION
 from qanat.plan.lookup import Lookup
 from qanat.plan.model import OptionPath

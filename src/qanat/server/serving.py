@@ -9,7 +9,8 @@ from contextlib import ExitStack, closing
 
 from qanat.executors.nursery import Nursery
 from qanat.model.access import Access
-from qanat.model.confinement import PATHS, Confinement
+from qanat.model.confinement import Confinement
+from qanat.model.environment import ALLOWED_PATHS
 from qanat.model.errors import QanatError
 from qanat.model.home import Home
 from qanat.model.nodes import Role
@@ -45,7 +46,9 @@ def serve(
         warn_of_plain_text(settings, listeners, register.is_guarded)
         roles = {token.role for token in register.tokens.values() if token.is_valid(time.time())}
         if Access.SUBMIT in roles and not Confinement.from_environment().is_on:
-            log.warning("the jobs of submit tokens can use any file here, Qanat's own too; to stop that, set %s", PATHS)
+            log.warning(
+                "the jobs of submit tokens can use any file here, Qanat's own too; to stop that, set %s", ALLOWED_PATHS
+            )
         urls = [listener.url + settings.context_path for listener in listeners]
         node = stack.enter_context(Node.running(store.database, home, settings.node, next(iter(urls), ""), nursery))
         on_named(node.worker.name)

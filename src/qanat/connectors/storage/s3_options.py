@@ -14,7 +14,8 @@ from qanat.connectors.storage.contract import Storage
 from qanat.connectors.storage.logins import HOST
 from qanat.connectors.storage.options import Connection
 from qanat.connectors.storage.s3_properties import OPTION, Properties, is_for_s3, is_secret, read_properties
-from qanat.model.confinement import VARIABLES, Confinement
+from qanat.model.confinement import Confinement
+from qanat.model.environment import ALLOWED_VARIABLES
 from qanat.model.masking import MASK
 
 BUCKET_URL = re.compile(r"(?:s3[an]?://)?(?P<name>[A-Za-z0-9._-]{1,255})(?P<path>/.*)?", re.DOTALL)
@@ -127,7 +128,7 @@ class S3Connection(Connection):
 
     def stay_within(self, confinement: Confinement) -> None:
         if not (self.is_anonymous or self.settings().access_key or confinement.allows_variable(_OWN_KEY)):
-            fix = f"give access_key and secret_key, or ask an administrator to add {_OWN_KEY} to {VARIABLES}"
+            fix = f"give access_key and secret_key, or ask an administrator to add {_OWN_KEY} to {ALLOWED_VARIABLES}"
             raise OptionError("jobs may not use the worker's own AWS credentials", "bucket", fix=fix)
 
     def slow_imports(self) -> list[str]:

@@ -5,18 +5,17 @@ A run may have 20,000 steps, so a decision is not handed all the rows: it asks f
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 from qanat.model import ids
+from qanat.model.environment import inherited
 from qanat.model.errors import UnknownName
 from qanat.model.json import Json
 from qanat.model.keys import MissingKey
 from qanat.model.needs import Policy
 from qanat.model.records import Run, RunView
-from qanat.model.references import OWN_VARIABLES
 from qanat.model.values import Values
 from qanat.model.workflows import Course, ResourceKind, Step, Ticket, Workflow, WorkflowView
 from qanat.store.opening import Store
@@ -30,7 +29,7 @@ class Facts:
     def __init__(self, store: Store, policy: Policy | None = None) -> None:
         self._store = store
         self.policy = policy or Policy()
-        self.environment = {name: value for name, value in os.environ.items() if name not in OWN_VARIABLES}
+        self.environment = inherited()
         self._kept_version = lru_cache(_DEFINITIONS_KEPT)(self._read_version)
         self._drawn_at, self._job_ids = 0.0, ids.job_ids(0)
 

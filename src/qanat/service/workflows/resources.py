@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from qanat.model.confinement import PATHS, Confinement
+from qanat.model.confinement import Confinement
+from qanat.model.environment import ALLOWED_PATHS
 from qanat.model.errors import ConfigError, UnknownName
 from qanat.model.json import Json
 from qanat.model.suggestions import did_you_mean
@@ -32,7 +33,7 @@ def _require_hidden_from_jobs(resource: Resource) -> None:
         case Connection(password_file=str(file)) | Channel(url_file=str(file)):
             if (confinement := Confinement.from_environment()).is_on and confinement.allows_path(file):
                 raise ConfigError(
-                    "any job could read this file", at=file, fix=f"keep it outside the folders of {PATHS}"
+                    "any job could read this file", at=file, fix=f"keep it outside the folders of {ALLOWED_PATHS}"
                 )
 
 

@@ -15,7 +15,7 @@ from qanat.connectors.local_paths import trespass_of
 from qanat.connectors.options import OptionError
 from qanat.jobfile.reading import read_job_text
 from qanat.kit.testing.driving import options_of, people
-from qanat.model.confinement import PATHS
+from qanat.model.environment import ALLOWED_PATHS
 from qanat.model.errors import ConfigError, JobError, QanatError, TransientError
 from qanat.plan.planner import plan_job
 from tests.connectors.jdbc.generic.rig import closed_port, rows, write
@@ -205,7 +205,7 @@ def test_a_missing_dialect_or_driver_says_what_to_install(url, fix):
 def test_a_confined_node_refuses_a_url_that_could_reach_its_files_both_in_a_check_and_in_a_run(
     url, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv(PATHS, str(inside := tmp_path / "in"))
+    monkeypatch.setenv(ALLOWED_PATHS, str(inside := tmp_path / "in"))
     (tmp_path / "a.db").touch()
     with closed_port() as port:
         url = url.format(inside=inside, outside=tmp_path, server=f"127.0.0.1:{port}", port=port)
@@ -216,7 +216,7 @@ def test_a_confined_node_refuses_a_url_that_could_reach_its_files_both_in_a_chec
 
 
 def test_a_confined_node_runs_plain_urls_and_keeps_sqlites_sql_inside(postgres, sqlite, tmp_path, monkeypatch):
-    monkeypatch.setenv(PATHS, str(sqlite.path.parent))
+    monkeypatch.setenv(ALLOWED_PATHS, str(sqlite.path.parent))
 
     assert rows(postgres, query="SELECT 1 AS n") == [(1,)]
     with pytest.raises(QanatError, match="outside the folders"):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from qanat.connectors.jdbc.mysql import wire
 from qanat.connectors.jdbc.mysql.rows import split_columns
-from qanat.data.batch import BATCH_BYTES
+from qanat.data.batch import batch_bytes_for
 from qanat.model.errors import JobError, TransientError
 from tests.connectors.jdbc.mysql import helpers
 from tests.connectors.jdbc.mysql.helpers import create, read_query, read_table, session_of, write_by
@@ -71,7 +71,7 @@ def test_a_value_longer_than_a_packet_is_written_whole(db, path):
 def test_a_long_result_comes_in_bounded_batches(db):
     _, batches = read_query(db, f"SELECT REPEAT('x', 9000 + a.n) AS c0 FROM {DIGITS} a, {DIGITS} b, {DIGITS} c")
     assert sum(map(len, batches)) == 1000
-    assert max(batch.nbytes for batch in batches) < 1.25 * BATCH_BYTES
+    assert max(batch.nbytes for batch in batches) < 1.25 * batch_bytes_for(1)
 
 
 def test_an_error_after_some_rows_is_not_taken_for_the_end(db):
