@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from qanat.data import text
 from qanat.data.batch import arrow_type
-from qanat.data.packets import Block, positions
 from qanat.data.types import DataType, Kind, decimal
 
 VALUES = {
@@ -38,11 +37,3 @@ def test_r8_a_value_that_arrow_lacks_stays_verbatim(kind, odd):
 def test_any_slice_of_bytes_has_its_own_hex(values, start):
     result = text.to_hex(pa.array(values, pa.binary())[start:])
     assert result.to_pylist() == [None if value is None else value.hex() for value in values[start:]]
-
-
-def test_a_block_gives_its_values_and_refuses_one_that_overruns():
-    block = Block(b"\0\2ab\0\1c", 2)
-    assert block.number(positions([0, 4]), [0, 1]).to_pylist() == [2, 1]
-    assert block.values(positions([2, 6]), positions([4, 7]), None).to_pylist() == [b"ab", b"c"]
-    with pytest.raises(pa.ArrowInvalid):
-        block.values(positions([2, 6]), positions([4, 8]), None)

@@ -1,11 +1,13 @@
 """Which files there are, what they are called, and which rows and columns each holds."""
 
 import re
+import weakref
 from contextlib import closing
 from datetime import date
 
 import psutil
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +15,7 @@ from pydantic import ValidationError
 
 from qanat.connectors.file.partitions import NULL_NAME, folder_name, value_of
 from qanat.connectors.file.sink import rows
+from qanat.data.batch import EncodedBatch
 from qanat.model.errors import JobError
 from tests.connectors.file.sink.helpers import (
     FIXED,
@@ -176,3 +179,16 @@ def test_a_layout_that_cannot_work_is_refused_before_anything_is_made(folder, op
         direct.write(local(folder, **options), [PEOPLE], [])
 
     assert not folder.exists()
+
+
+def test_rows_that_wait_for_a_row_group_let_go_of_the_bytes_that_they_arrived_as(folder):
+    def batches():
+        first = EncodedBatch(PEOPLE, "any", bytearray(b"raw"), 1, lambda: people(1).rows.columns)
+        held = weakref.ref(first)
+        yield first
+        del first
+        yield people(2)
+        assert held() is None
+
+    direct.write(local(folder, file_format_type="parquet"), [PEOPLE], batches())
+    assert pq.read_table(folder)["id"].to_pylist() == [1, 2]

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from qanat.connectors.jdbc.mysql import wire
+from qanat.model.errors import TransientError
 from tests.connectors.jdbc.mysql.helpers import create, fill, read_query, read_table
 from tests.connectors.jdbc.mysql.specimens import SPECIMENS
 from tests.support import direct
@@ -70,3 +72,32 @@ def test_a_server_that_prepares_no_statement_is_read_as_text(new_database):
     db.insert("a", [(1, 0.1)])
     with db.server.global_variable("max_prepared_stmt_count", 0):
         assert direct.rows_of(read_table(db, "a")[1]) == [(1, 0.1)]
+
+
+def test_a_column_that_changes_between_prepare_and_execute_is_read_as_text(db, monkeypatch):
+    create(db, "a", ["int"])
+    db.insert("a", [(1, 7)])
+    start = wire.start_prepared
+
+    def alter_and_start(*arguments):
+        db.execute("ALTER TABLE a MODIFY c0 float")
+        return start(*arguments)
+
+    monkeypatch.setattr(wire, "start_prepared", alter_and_start)
+    assert direct.rows_of(read_table(db, "a")[1]) == [(1, 7)]
+
+
+@pytest.mark.parametrize("kill", ["KILL", "KILL QUERY"])
+def test_a_kill_in_mid_stream_is_not_taken_for_the_end(db, kill):
+    # Far more than the sockets hold, and yet nothing is stored.
+    db.execute("CREATE TABLE a (id int PRIMARY KEY, c0 mediumtext AS (REPEAT('x', 500000 + id)) VIRTUAL)")
+    db.execute(f"INSERT INTO a (id) VALUES {', '.join(f'({n})' for n in range(200))}")
+    source, before = direct.source_of(db.options(table_path=db.table_path("a"))), executions(db)
+    [table] = source.describe()
+    with source.connect(None) as session:
+        batches = source.read(session, table, None, [None])
+        next(batches)
+        db.execute(f"{kill} {session.connection.thread_id()}")
+        with pytest.raises(TransientError):
+            list(batches)
+    assert executions(db) > before
