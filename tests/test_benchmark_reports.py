@@ -32,14 +32,15 @@ def test_the_median_is_held_against_the_faster_pipe_and_the_fastest_peer():
     assert outcomes("pg-pg", entries | {"pipe, binary": took(10)}) == [MISSED, MET, MET]
     assert outcomes("pg-pg", entries | {"ingestr": took(8)}) == [MET, MISSED, MET]
     assert outcomes("pg-pg", entries | {"qanat": took(9, megabytes=500)}) == [MET, MET, MISSED]
+    assert outcomes("pg-pg", entries | {"qanat, two tasks": took(9, megabytes=500)}) == [MET, MET, MISSED]
 
 
 def test_a_failed_run_has_no_time_and_a_peer_that_did_not_run_is_not_beaten():
     entries = {"qanat": took(1), "dlt": took(2), "duckdb": took(2)}
 
-    assert outcomes("wide", entries) == [UNKNOWN]
-    assert outcomes("wide", entries | {"ingestr": FAILED}) == [MET]
-    assert outcomes("wide", entries | {"qanat": FAILED}) == [MISSED]
+    assert outcomes("wide", entries) == [UNKNOWN, MET]
+    assert outcomes("wide", entries | {"ingestr": FAILED}) == [MET, MET]
+    assert outcomes("wide", entries | {"qanat": FAILED}) == [MISSED, MISSED]
     assert "FAILED: it changed values" in as_text([result("wide", entries | {"ingestr": FAILED})])
 
 

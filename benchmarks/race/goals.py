@@ -57,6 +57,7 @@ def verdicts(result: Result) -> Iterator[Verdict]:
             yield _compare(result, "at most 15% more for the filter", WITH_FILTER.format(QANAT), [QANAT], 1.15)
         case _:
             yield _ahead_of_peers(result)
+            yield _memory(result)
 
 
 def _ahead_of_peers(result: Result) -> Verdict:
@@ -87,7 +88,7 @@ def _memory(result: Result) -> Verdict:
     goal = f"under {GOAL_MEMORY_MB} MB in all"
     if unfinished := _unfinished(result, goal, QANAT):
         return unfinished
-    most = max(run.peak_rss_mb for run in result.entries[QANAT].runs)
+    most = max(run.peak_rss_mb for name, entry in result.entries.items() if family(name) == QANAT for run in entry.runs)
     return Verdict(goal, MET if most < GOAL_MEMORY_MB else MISSED, f"{most:.0f} MB at most")
 
 

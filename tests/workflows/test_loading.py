@@ -126,7 +126,8 @@ def test_aliases_that_multiply_each_other_are_refused():
     [
         (one_step(f"{SHELL}, timeuot: 1"), "did you mean 'timeout'"),
         (one_step(f"{SHELL}, is_cache: true"), "runs every time"),
-        (one_step(SHELL, "schedule: '0 0 0 30 2 ?'"), "never fires"),
+        (one_step(SHELL, "schedule: '0 0 0 30 2 ?', timezone: UTC"), "never fires"),
+        (one_step(SHELL, "schedule: '0 30 2 * * ?'"), "follows the SDK's default, Asia/Shanghai"),
         (one_step(SHELL, "param: {month: '$[yyyy-MM-01]'}"), "a day earlier"),
         (one_step("task_type: Sql, datasource_name: db, sql: select 1; select 2"), "only its first statement"),
         (one_step(f"task_type: SeaTunnel, config: {JOB_WITH_A_BAD_DATE}"), "stays in the job"),

@@ -11,7 +11,7 @@ from qanat.data.table import Table
 from qanat.data.types import DataType, Kind
 
 BATCH_BYTES = 2 << 20
-"""Readers end a batch at about this size. One larger row makes a batch of its own."""
+"""Most readers end a batch at about this size. One larger row makes a batch of its own."""
 
 _COLUMN_BYTES = 48 << 10
 _LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 4 << 20, 8 << 20

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from qanat.model.environment import ALLOWED_PATHS, ALLOWED_VARIABLES, key_file
+from qanat.model.environment import ALLOWED_PATHS, ALLOWED_VARIABLES, OWN_VARIABLES, key_file
 from qanat.model.errors import ConfigError, Location
 from qanat.model.home import Home
 
-_OWN_VARIABLES = ("QANAT_KEY*", "QANAT_STORE", "QANAT_SERVER", "QANAT_AUTH", "QANAT_TOKEN")
+_OWN_VARIABLES = ("QANAT_KEY*", *OWN_VARIABLES)
 _OWN_FOLDERS = ("~/.ssh", "/proc")
 """The second holds every process's environment and open files."""
 _GLOB = re.compile(r"[\w*?.-]+", re.ASCII)

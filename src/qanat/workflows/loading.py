@@ -116,6 +116,9 @@ class _Loader:
             document = expander.plain(root)
             if isinstance(settings := document.get("workflow"), dict):
                 settings.setdefault("project", self.project)
+                if "schedule" in settings and "timezone" not in settings:
+                    cause = f"this schedule names no timezone, so it follows the SDK's default, {DEFAULT_ZONE}"
+                    self.findings.warn(cause, _location_of(root, ("workflow", "schedule")), "add timezone")
             self.add(Draft(document, path.parent, partial(_location_of, root)), expander.secrets)
         return self._names[key]
 

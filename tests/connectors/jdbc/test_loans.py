@@ -1,10 +1,13 @@
 """A connection that serves again is as good as a new one, and none lingers."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from qanat.connectors.contract import Pace
 from qanat.connectors.spares import SPARES
+from qanat.data.batch import Batch
 from qanat.kit.testing.driving import fence
 from qanat.model.errors import JobError
 from tests.support import direct
@@ -120,3 +123,14 @@ def test_a_connection_with_unread_rows_is_not_kept(db):
         batches = source.read(session, table, None, [None])
         next(batches)
     assert id_of_next(db) != first
+
+
+def test_a_query_that_sets_variables_finds_none_from_the_run_of_it_that_split_the_table(new_database):
+    db = new_database("mysql")
+    db.execute("CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (1), (2), (3)")
+    query = "SELECT id, CAST(@n := IFNULL(@n, 0) + 1 AS SIGNED) AS place FROM a"
+    source, own = direct.source_of(db.options(query=query, partition_column="place", partition_num=1)), fence()
+    tables = source.describe(own)
+    [share] = source.divide(tables, Pace(1), own)
+    with closing(source.open(tables, share.work, None, own)) as reader:
+        assert direct.rows_of([event for event in reader if isinstance(event, Batch)]) == [(1, 1), (2, 2), (3, 3)]

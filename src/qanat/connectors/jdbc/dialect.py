@@ -41,7 +41,7 @@ class Dialect(Generic[S]):
     """The flag: the session will write."""
     catalog: Callable[[S], Catalog[S]]
     read: Callable[[S, Selection], Iterator[Batch]]
-    """Streams batches of about `BATCH_BYTES`."""
+    """Streams batches of at most about `batch_bytes_for` its columns."""
     loader: Callable[[S], Loader[S]]
     as_stored: Callable[[S, pa.Array, Column], pa.Array] = lambda _session, values, _column: values
     """What a column would give back of values that have been fitted to it. Writes nothing."""

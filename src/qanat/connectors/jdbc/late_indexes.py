@@ -1,13 +1,13 @@
 """A table that a large load creates gets its plain indexes afterwards: one sort is cheaper than a search for each row.
 
 Its keys come at once, since upserts need them. The indexes that it is owed are noted in the commit table as it is
-created, so if the run is given up, the next one that finishes there builds them.
+created, and the first run to finish there builds them. So they come even if the creator is given up.
 """
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Iterable
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from qanat.connectors.jdbc.commit_table import CommitTable, ensure_exists
 from qanat.connectors.jdbc.errors import Denied
 from qanat.data.table import Key, KeyKind, Table, TablePath
 from qanat.model.errors import JobError
+from qanat.model.json import Json
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +33,28 @@ def create_without_them(catalog: Catalog[Any], table: Table, commits: CommitTabl
     return ensure_exists(catalog, bare, note if late else None)
 
 
-def build(catalog: Catalog[Any], commits: CommitTable, targets: Callable[[], Collection[TablePath]]) -> None:
-    """Those that these tables are owed. A table that has since been made anew under the same name is owed none."""
+def owed(catalog: Catalog[Any], commits: CommitTable, targets: Iterable[TablePath]) -> dict[str, Json]:
+    """The debts to these tables. A table that has since been made anew under the same name is owed nothing."""
     debts = commits.debts()
-    paths = targets() if debts else ()
-    for identity, debt in debts.items():
-        if (path := TablePath(*debt["table"])) in paths and catalog.identity(path) == identity:
-            with catalog.session.transaction():
-                for index in debt["indexes"] if commits.clear_debt(identity) else ():
-                    _build(catalog, path, Key(KeyKind.INDEX, None, tuple(index["columns"]), tuple(index["descending"])))
+    paths = set(targets) if debts else ()
+    return {
+        identity: debt
+        for identity, debt in debts.items()
+        if (path := TablePath(*debt["table"])) in paths and catalog.identity(path) == identity
+    }
+
+
+def build(catalog: Catalog[Any], commits: CommitTable, targets: Iterable[TablePath]) -> None:
+    for identity, debt in owed(catalog, commits, targets).items():
+        path = TablePath(*debt["table"])
+        keys = [Key(KeyKind.INDEX, None, tuple(each["columns"]), tuple(each["descending"])) for each in debt["indexes"]]
+        with catalog.session.transaction():
+            try:
+                with catalog.session.savepoint("qanat_debt", undone_by=Denied):
+                    for key in keys if commits.clear_debt(identity) else ():
+                        _build(catalog, path, key)
+            except Denied as error:
+                log.warning("table %s: its missing indexes are left to a job of its owner: %s", path, error.cause)
 
 
 def _build(catalog: Catalog[Any], path: TablePath, key: Key) -> None:

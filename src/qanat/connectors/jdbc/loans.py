@@ -43,6 +43,10 @@ class Loan:
         self._is_reusable = is_reusable
         self._is_over = False
 
+    def soil(self) -> None:
+        """Says that it may be left with a user's variables or settings, which not even the same task should find."""
+        self._connected = replace(self._connected, tag=None)
+
     def give_back(self) -> None:
         """No statement or transaction is open, and the session is not used again."""
         connected = self._connected

@@ -138,7 +138,11 @@ class JdbcSink(JdbcEndpoint, Sink):
                 "commit_table": path and list(astuple(path)),
                 "place": self._place(self.dialect.catalog(session), tables),
             }
-            if commits and self._indexes_late(tables) and commits.debts():
+            if (
+                commits
+                and self._indexes_late(tables)
+                and late_indexes.owed(catalog, commits, (t.path for t in targets))
+            ):
                 state["indexes_late"] = True
             if commits and replaces:
                 state["replacement"] = replacing.begin(catalog, targets, commits, fence).to_json()
@@ -267,7 +271,7 @@ class JdbcSink(JdbcEndpoint, Sink):
             session.limit_lock_waits(True)
             catalog, commits = self.dialect.catalog(session), CommitTable(session, path, fence)
             if not self._options.query:
-                late_indexes.build(catalog, commits, lambda: {self._path_of(catalog, table) for table in tables})
+                late_indexes.build(catalog, commits, (self._path_of(catalog, table) for table in tables))
             commits.retire()
 
     @property

@@ -43,6 +43,12 @@ class JdbcSource(JdbcEndpoint, Source):
         self.entries: dict[str, TableOptions] = {}
         """By the id of each described table."""
 
+    def borrow(self, fence: Fence | None, *, writes: bool = False, is_reusable: bool = True) -> Loan:
+        loan = super().borrow(fence, writes=writes, is_reusable=is_reusable)
+        if self.options.where_condition or any(entry.query for entry in self.options.entries()):
+            loan.soil()
+        return loan
+
     def describe(self, fence: Fence | None = None) -> Sequence[Table]:
         tables = []
         with self.borrow(fence) as session:

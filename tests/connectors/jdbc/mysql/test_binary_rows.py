@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qanat.connectors.jdbc.mysql import wire
+from qanat.data.batch import batch_bytes_for
 from qanat.model.errors import TransientError
 from tests.connectors.jdbc.mysql.helpers import create, fill, read_query, read_table
 from tests.connectors.jdbc.mysql.specimens import SPECIMENS
@@ -101,3 +102,12 @@ def test_a_kill_in_mid_stream_is_not_taken_for_the_end(db, kill):
         with pytest.raises(TransientError):
             list(batches)
     assert executions(db) > before
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_rows_that_are_nearly_all_null_come_in_bounded_batches(db, as_text):
+    create(db, "a", ["bigint"] * 100)
+    db.execute(f"INSERT INTO a (id) VALUES {', '.join(f'({n})' for n in range(50_000))}")
+    batches = (read_query(db, "SELECT * FROM a") if as_text else read_table(db, "a", **{"split.size": 10**6}))[1]
+    assert sum(map(len, batches)) == 50_000
+    assert max(batch.nbytes for batch in batches) < 5 * batch_bytes_for(101)

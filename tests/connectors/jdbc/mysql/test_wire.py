@@ -86,7 +86,7 @@ def test_a_kill_in_mid_stream_is_not_taken_for_the_end(db, kill):
     endless = "SELECT REPEAT('x', 5000) FROM " + ", ".join(f"{DIGITS} {name}" for name in "abcdefg")
     with session_of(db) as session, pytest.raises(TransientError), session.translating():  # noqa: PT012
         wire.start_query(session.connection, endless)
-        blocks = wire.row_packets(session.connection, lambda: None)
+        blocks = wire.row_packets(session.connection, lambda: None, 1 << 20, 1000)
         next(blocks)
         db.execute(f"{kill} {session.connection.thread_id()}")
         for _ in blocks:

@@ -100,3 +100,20 @@ def test_a_large_run_that_owes_no_index_does_not_fail_for_its_tidying(db):
     db.execute(f"ALTER DATABASE {db.name} SET default_transaction_read_only = on")  # As after a failover.
     sink.finish(tables, state, {}, own)
     assert db.value("SELECT count(*) FROM _qanat_commits") == 1
+
+
+def test_a_job_of_another_account_says_that_it_leaves_them_to_the_owner(db, caplog):
+    prepare_and_give_up(db)
+    other = db.create_user("ALL ON b, _qanat_commits")
+    direct.write(sink_options(other), *read(db, False))
+    assert "its missing indexes are left to a job of its owner" in caplog.text
+    assert indexes(db, "b") == ["(id)"]
+    direct.write(sink_options(db), *read(db, False))
+    assert indexes(db, "b") == indexes(db, "a")
+
+
+def test_a_run_does_not_answer_for_the_indexes_of_another_table(db):
+    prepare_and_give_up(db)
+    db.execute("CREATE TABLE c (LIKE a INCLUDING ALL)")
+    sink = direct.sink_of(sink_options(db) | {"table": "public.c"})
+    assert "indexes_late" not in sink.prepare(read(db, True)[0], True, fence()).state

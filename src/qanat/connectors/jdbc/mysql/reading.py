@@ -25,6 +25,8 @@ from qanat.model.errors import JobError
 
 Blocks: TypeAlias = Iterator[Iterable[pa.Array]]
 
+_CELL_BYTES = 8
+"""What a NULL may take in Arrow, though it arrives as one bit."""
 _ALL_IN_UNICODE = ("utf", "ucs2", "latin1", "binary")
 """The character sets in which every character has a place in Unicode."""
 _ENDS_IN_ORDER = re.compile(r"\bORDER\s+BY\b(?!.*\b(?:LIMIT|OFFSET|FETCH|FOR|LOCK)\b)", re.IGNORECASE | re.DOTALL)
@@ -86,7 +88,9 @@ def _binary_blocks(
 
 
 def _row_packets(session: MySqlSession, columns: Sequence[Column]) -> Iterator[wire.Rows]:
-    return wire.row_packets(session.connection, partial(_refuse_cut_values, session), batch_bytes_for(len(columns)))
+    block_bytes = batch_bytes_for(len(columns))
+    block_rows = block_bytes // (_CELL_BYTES * len(columns))
+    return wire.row_packets(session.connection, partial(_refuse_cut_values, session), block_bytes, block_rows)
 
 
 def _source(session: MySqlSession, selection: Selection) -> str:

@@ -15,8 +15,6 @@ import pymysql
 from pymysql.constants import COMMAND, CR
 from pymysql.protocol import FieldDescriptorPacket, OKPacketWrapper
 
-from qanat.data.batch import BATCH_BYTES
-
 Connection: TypeAlias = Any
 Field: TypeAlias = Any
 Rows: TypeAlias = tuple[bytearray, list[int]]
@@ -94,9 +92,9 @@ def start_prepared(connection: Connection, statement: int) -> list[Field]:
 
 
 def row_packets(
-    connection: Connection, on_warnings: Callable[[], None], size_of_block: int = BATCH_BYTES
+    connection: Connection, on_warnings: Callable[[], None], block_bytes: int, block_rows: int
 ) -> Iterator[Rows]:
-    """The rest of a started query, in blocks. Only packets' headers are read here; Arrow does the values.
+    """The rest of a started query, in blocks that end at either limit. Only packets' headers are read here.
 
     If the query warned, `on_warnings` is called before the last block, with the connection free.
     """
@@ -104,7 +102,7 @@ def row_packets(
     while True:
         at = _find_rows(data, at, starts)
         size = _size_of_whole_packet(data, at)
-        if size is None and at < size_of_block:
+        if size is None and at < block_bytes and len(starts) < block_rows:
             data += receive(connection)
             continue
         if size is not None and size < _MAX_PAYLOAD:  # Whole, and yet not a row: the end.
