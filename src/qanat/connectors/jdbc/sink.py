@@ -138,11 +138,8 @@ class JdbcSink(JdbcEndpoint, Sink):
                 "commit_table": path and list(astuple(path)),
                 "place": self._place(self.dialect.catalog(session), tables),
             }
-            if (
-                commits
-                and self._indexes_late(tables)
-                and late_indexes.owed(catalog, commits, (t.path for t in targets))
-            ):
+            paths = (target.path for target in targets)
+            if commits and self._indexes_late(tables) and late_indexes.owed(catalog, commits, paths):
                 state["indexes_late"] = True
             if commits and replaces:
                 state["replacement"] = replacing.begin(catalog, targets, commits, fence).to_json()
