@@ -37,9 +37,10 @@ def _in_line(ledger, course):
         return [Block("backfill")]
     only_waits = course.draft.overlap == "SERIAL_WAIT" or course.backfill or course.rows.round > 1
     holders = (rival for rival in turns.rivals_of(ledger, course) if rival.rows.has_begun)
+    holders = (holder for holder in holders if only_waits or not turns.is_surely_ahead(holder, course))
     # A parallel run that joins the line after an edit to a serial type waits there too.
     is_in_line = course.is_serial or (not course.is_dry and (course.backfill or course.rows.round > 1))
-    if is_in_line and only_waits and any(blocks_of(ledger, holder) for holder in holders):
+    if is_in_line and any(blocks_of(ledger, holder) for holder in holders):
         return [Block("its workflow runs one at a time")]
     return []
 

@@ -22,6 +22,13 @@ def rivals_of(ledger, course):
     return [each for each in others if not each.is_dry]
 
 
+def is_surely_ahead(rival, course):
+    """A date of a backfill joins the line later than it is made. Within one commit, only new runs have an order."""
+    if rival.joined == course.joined and (rival.rows.round, course.rows.round) != (1, 1):
+        return False
+    return not rival.backfill and (rival.joined, rival.created_at) < (course.joined, course.created_at)
+
+
 def earlier_dates_of(ledger, course):
     """Those of its chain that it still waits for. A date that was stopped before its turn came has left it."""
     if not course.backfill or course.is_dry or course.rows.round > 1:
@@ -35,11 +42,10 @@ def _check_beginning(ledger, course):
     for date in earlier_dates_of(ledger, course):
         raise Violation(DATE_BY_DATE, "the first of these has begun", course.id, date.id)
     for rival in rivals_of(ledger, course) if course.is_serial else ():
-        # A date of a backfill joins the line later than it is made. A newer parallel version waits for nobody.
-        is_ahead = not rival.backfill and (rival.joined, rival.created_at) < (course.joined, course.created_at)
-        if rival.rows.has_begun and (rival.is_serial or is_ahead):
+        # A newer parallel version waits for nobody.
+        if rival.rows.has_begun and (rival.is_serial or is_surely_ahead(rival, course)):
             raise Violation(ONE_AT_A_TIME, "the first of these has begun", course.id, rival.id)
-        if is_ahead:
+        if is_surely_ahead(rival, course):
             raise Violation(IN_TURN, "the first of these has begun", course.id, rival.id)
 
 
