@@ -23,7 +23,7 @@ from qanat.data.types import MAX_DECIMAL_DIGITS, Kind
 from qanat.model.errors import JobError
 from qanat.model.suggestions import suggest
 
-_ROW_GROUP_BYTES = 16 << 20
+_ROW_GROUP_BYTES = 12 << 20
 _READ_AHEAD_BYTES = 16 << 20
 """Shared among the columns."""
 _DICTIONARY_SAMPLE_ROWS = 16_384
