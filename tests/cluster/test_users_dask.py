@@ -31,6 +31,13 @@ def dask(qanat, scheduler):
         yield client
 
 
+def holders_of_attempts(dask):
+    def count(dask_scheduler):
+        return [len(task.who_wants or ()) for key, task in dask_scheduler.tasks.items() if key[0] == "qanat-attempt"]
+
+    return dask.run_on_scheduler(count)
+
+
 def test_a_users_cluster_grows_for_the_queue_keeps_its_attempts_through_a_failover_and_shrinks(
     qanat, scheduler, dask, postgres
 ):
@@ -44,6 +51,7 @@ def test_a_users_cluster_grows_for_the_queue_keeps_its_attempts_through_a_failov
 
     stream = leader.api.submit(stream_job(parallelism=3, tag_filter={"cloud": "yes"}))
     wait_until(lambda: leader.api.info(stream)["metrics"].get("SinkCommittedCount") == "15", "the stream to run", 120)
+    wait_until(lambda: holders_of_attempts(dask) == [2, 2, 2], "each worker to hold its attempts beside the leader")
     grown = workers()
     assert len(grown) == 2
 
