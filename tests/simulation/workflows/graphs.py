@@ -105,8 +105,8 @@ def _check_success(ledger, course, step):
             is_true = rows[step.number].branch == step.branches[not has_passed]
         case "Switch":  # Without its success, the output may still come down another path, from an earlier round.
             tested = course.draft.steps[step.deps[0]]
-            may_be_inherited = course.parent_id and tested.type != "Shell"  # From the parent's step of that name.
-            is_known = rows[tested.number].state == "SUCCEEDED" and not may_be_inherited
+            is_the_parents = tested.type != "Shell" and tested.name in course.start["inherited"]
+            is_known = rows[tested.number].state == "SUCCEEDED" and not is_the_parents
             is_true = not is_known or rows[step.number].branch == step.branches[not tested.output]
         case "Dependent":
             others = (each for each in ledger.courses.values() if each.name == step.other and not each.is_dry)

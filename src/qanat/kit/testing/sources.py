@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from qanat.connectors.contract import Mark, Pace, Share, Source
-from qanat.data.batch import Batch, arrow_type, batch_bytes_for
+from qanat.data.batch import BATCH_BYTES, Batch, arrow_type
 from qanat.data.table import Table
 from qanat.kit.testing.cases import ROWS, SourceCase
 from qanat.kit.testing.driving import events_of, fence, options_of, rows_of, source_of, stored
@@ -47,7 +47,7 @@ class SourceContract:
         for batch in batches:
             assert batch.table == tables[0]
             assert batch.rows.schema == pa.schema((each.name, arrow_type(each.type)) for each in tables[0].columns)
-            assert batch.nbytes <= 2 * batch_bytes_for(len(batch.table.columns))
+            assert batch.nbytes <= 2 * BATCH_BYTES
 
     def test_opening_after_any_mark_gives_exactly_what_followed_it(self, case: SourceCase) -> None:
         source, tables, shares = divided(case)
